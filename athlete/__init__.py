@@ -1,0 +1,1 @@
+"""Athlete's core. Programs and hosts enter through `athlete.boundary`."""

@@ -1,0 +1,64 @@
+"""The state folder and what lives where in it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from athlete.errors import SettingsError
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def locate(cls) -> Self:
+        return cls(Path(os.environ.get("ATHLETE_HOME") or "~/.athlete").expanduser().resolve())
+
+    def create(self) -> None:
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+            if self.root.stat().st_mode & 0o077:
+                self.root.chmod(0o700)
+        except OSError as error:
+            raise SettingsError(
+                f"Cannot keep state in {self.root}: {error.strerror}. "
+                "Set ATHLETE_HOME to a folder of your own."
+            ) from None
+
+    @property
+    def config(self) -> Path:
+        return self.root / "config.json"
+
+    @property
+    def secrets(self) -> Path:
+        return self.root / ".env"
+
+    @property
+    def trust(self) -> Path:
+        return self.root / "trust.json"
+
+    @property
+    def ledger(self) -> Path:
+        return self.root / "control-plane.sqlite"
+
+    @property
+    def logs(self) -> Path:
+        return self.root / "logs"
+
+    @property
+    def processes(self) -> Path:
+        return self.root / "processes"
+
+    @property
+    def jobs(self) -> Path:
+        return self.root / "jobs"
+
+    @property
+    def outbox(self) -> Path:
+        return self.root / "outbox"
+
+    def session(self, session: str) -> Path:
+        """The one part of the state that a session's tools can reach."""
+        return self.root / "sessions" / session

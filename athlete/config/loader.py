@@ -1,0 +1,83 @@
+"""The one loader: flags, environment, a trusted workspace, the home's .env, config.json."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from pydantic import SecretStr, ValidationError
+
+from athlete import redaction
+from athlete.config import sources, trust
+from athlete.config.home import Home
+from athlete.config.settings import SECRET_KEYS, Settings
+from athlete.config.sources import Given
+from athlete.errors import SettingsError
+
+_SECRET_NAME = re.compile(r"(_KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_SHORTEST_GUESSED_SECRET = 12  # spares the likes of PGPASSWORD=postgres
+
+
+def load(
+    home: Home, flags: Mapping[str, object] | None = None, workspace: Path | None = None
+) -> Settings:
+    return validate(gather(home, flags, workspace))
+
+
+def variables(home: Home, workspace: Path | None = None) -> dict[str, Given]:
+    found = sources.dotenv_variables(home.secrets)
+    if workspace and trust.is_trusted(home, workspace):
+        found |= sources.dotenv_variables(trust.settings_file(workspace))
+    found |= {name: Given(value, "the environment") for name, value in os.environ.items() if value}
+    for name, (value, _) in found.items():
+        if _SECRET_NAME.search(name) and len(str(value)) >= _SHORTEST_GUESSED_SECRET:
+            redaction.register(str(value))
+        if name.lower().endswith("_proxy"):
+            _register_password(str(value))
+    return found
+
+
+def gather(
+    home: Home, flags: Mapping[str, object] | None = None, workspace: Path | None = None
+) -> dict[str, Given]:
+    """The value that wins for each key that is set anywhere, with where it came from."""
+    known = variables(home, workspace)
+    layers = [
+        *sources.from_json(home.config, known),
+        *sources.from_variables(sources.dotenv_variables(home.secrets)),
+        *sources.from_variables(known),
+        *((key, Given(value, "the command line")) for key, value in (flags or {}).items() if value),
+    ]
+    for key, given in layers:  # a key that is overridden is still a secret
+        if key in SECRET_KEYS:
+            redaction.register(str(given.value).strip())
+    return dict(layers)
+
+
+def validate(given: Mapping[str, Given]) -> Settings:
+    tree: dict[str, Any] = {}
+    for key, (value, _) in given.items():
+        section, _, name = key.rpartition(".")
+        (tree.setdefault(section, {}) if section else tree)[name] = value
+    try:
+        settings = Settings.model_validate(tree)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        path = ".".join(map(str, problem["loc"])) + "."
+        key = next(key for key in given if path.startswith(f"{key}."))
+        reason = problem["msg"].removeprefix("Value error, ")
+        raise SettingsError(f"{given[key].origin}: {key} is not valid: {reason}.") from None
+    for key in given:
+        value = settings.value(key)
+        if isinstance(value, SecretStr):
+            _register_password(value.get_secret_value())
+        elif key.endswith("_url"):
+            _register_password(str(value))
+    return settings
+
+
+def _register_password(url: str) -> None:
+    if "@" in url and "[" not in url:
+        redaction.register(urlsplit(url).password or "")

@@ -1,0 +1,159 @@
+"""Every setting, with its default and its meaning."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Literal, get_args
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
+from pydantic.fields import FieldInfo
+
+SCHEMA_VERSION = 1
+
+Profile = Literal["read-only", "workspace-write", "full-access"]
+PROFILES: tuple[Profile, ...] = get_args(Profile)  # from least to most
+
+
+def _list(value: object) -> object:
+    if isinstance(value, str):
+        if value.lstrip().startswith("["):
+            return json.loads(value)
+        return [item for item in value.replace("，", ",").split(",") if item.strip()]
+    return value
+
+
+def _url(value: str) -> str:
+    parts = urlsplit(value)
+    if value and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0):
+        raise ValueError("expected a URL that starts with http:// or https://")
+    return value.rstrip("/")
+
+
+def _secret_url(value: SecretStr) -> SecretStr:
+    _url(value.get_secret_value())
+    return value
+
+
+def _proxy(value: SecretStr) -> SecretStr:
+    parts = urlsplit(value.get_secret_value())
+    known = parts.scheme in ("http", "https", "socks4", "socks5", "socks5h")
+    if value and not (known and parts.hostname and parts.port):
+        raise ValueError("expected a URL such as http://127.0.0.1:7890 or socks5://127.0.0.1:1080")
+    return value
+
+
+def _token(value: SecretStr) -> SecretStr:
+    if not all("!" <= char <= "~" for char in value.get_secret_value()):
+        raise ValueError("it holds a space or a character that no key has; copy it again")
+    return value
+
+
+def _zone(value: str) -> str:
+    try:
+        return value and ZoneInfo(value).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError("expected an IANA time zone such as Asia/Shanghai") from None
+
+
+Url = Annotated[str, AfterValidator(_url)]
+Token = Annotated[SecretStr, AfterValidator(_token)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_list)]
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+_UNSET = SecretStr("")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        coerce_numbers_to_str=True,
+        str_strip_whitespace=True,
+        hide_input_in_errors=True,
+    )
+
+
+class Provider(Section):
+    base_url: Url = Field("", description="The model server, such as https://api.deepseek.com")
+    api_key: Token = Field(_UNSET, description="Its key, if it needs one")
+    model: str = Field("", description="The model's name on that server")
+
+
+class Permissions(Section):
+    profile: Profile = Field("workspace-write", description="What the agent may do unasked")
+
+
+class Shell(Section):
+    pass_env: Names = Field((), description="Secret variables that commands may still read")
+
+
+class Telegram(Section):
+    token: Token = Field(_UNSET, description="The bot's token, from @BotFather")
+    api_url: Url = Field("https://api.telegram.org", description="With no /bot suffix")
+    allowed_users: Annotated[
+        tuple[Annotated[str, Field(pattern=r"^\d+$")], ...], BeforeValidator(_list)
+    ] = Field((), description="Numeric user ids admitted without pairing")
+    proxy: Annotated[SecretStr, AfterValidator(_proxy)] = Field(
+        _UNSET, description="An HTTP or SOCKS proxy for Telegram alone"
+    )
+
+
+class Weixin(Section):
+    token: Token = Field(_UNSET, description="Written by `athlete weixin login`")
+    api_url: Url = Field("https://ilinkai.weixin.qq.com", description="The iLink API")
+    cdn_url: Url = Field("https://novac2c.cdn.weixin.qq.com/c2c", description="Its media CDN")
+    allowed_users: Names = Field((), description="User ids admitted besides whoever logged in")
+    webhook_url: Annotated[SecretStr, AfterValidator(_secret_url)] = Field(
+        _UNSET, description="Where held messages and expired logins are announced"
+    )
+    webhook_format: Literal["auto", "wecom", "feishu", "json"] = Field(
+        "auto", description="`auto` goes by the webhook's host"
+    )
+
+
+class Log(Section):
+    level: Literal["debug", "info", "warning", "error"] = Field(
+        "info", description="The least that is logged"
+    )
+
+
+class Settings(Section):
+    schema_version: int = Field(SCHEMA_VERSION, ge=1, description="The version of this format")
+    workspace: Folder | None = Field(None, description="The folder that everyone works in")
+    workspaces: Annotated[tuple[Folder, ...], BeforeValidator(_list)] = Field(
+        (), description="More folders that the owner's /workspace can switch to"
+    )
+    timezone: Annotated[str, AfterValidator(_zone)] = Field(
+        "", description="An IANA zone; the system's if empty"
+    )
+    provider: Provider = Provider()
+    permissions: Permissions = Permissions()
+    shell: Shell = Shell()
+    telegram: Telegram = Telegram()
+    weixin: Weixin = Weixin()
+    log: Log = Log()
+
+    @property
+    def zone(self) -> ZoneInfo | None:
+        return ZoneInfo(self.timezone) if self.timezone else None
+
+    def value(self, key: str) -> object:
+        section, _, name = key.rpartition(".")
+        return getattr(getattr(self, section) if section else self, name)
+
+
+def _fields(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
+    for name, field in model.model_fields.items():
+        if isinstance(field.default, Section):
+            yield from _fields(type(field.default), f"{name}.")
+        else:
+            yield prefix + name, field
+
+
+KEYS = dict(_fields(Settings))
+SECRET_KEYS = frozenset(key for key, field in KEYS.items() if field.annotation is SecretStr)
+
+
+def variable(key: str) -> str:
+    return "ATHLETE_" + key.upper().replace(".", "__")

@@ -1,0 +1,128 @@
+"""Reading each place that settings come from, remembering where every value stood."""
+
+import difflib
+import io
+import json
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from dotenv.parser import Binding, parse_stream
+
+from athlete.config import jsontext
+from athlete.config.settings import KEYS, SCHEMA_VERSION, variable
+from athlete.errors import SettingsError
+
+REFERENCE = re.compile(r"\$\{(\w+)\}")
+_KEY_OF = {variable(key): key for key in KEYS}
+_SECTIONS = {key.partition(".")[0] for key in KEYS if "." in key}
+_LARGEST_FILE = 1_000_000
+
+
+class Given(NamedTuple):
+    value: object
+    origin: str
+
+
+def read_text(path: Path) -> str:
+    """The file with its BOM and line ends as they are, or nothing if there is no file."""
+    try:
+        if path.stat().st_size > _LARGEST_FILE:
+            raise SettingsError(f"{path} is over 1 MB, which no settings file is. Check the path.")
+        return path.read_bytes().decode()
+    except FileNotFoundError:
+        return ""
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise SettingsError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from None
+    except OSError as error:
+        raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def unknown_key(name: str, origin: str = "") -> SettingsError:
+    close = difflib.get_close_matches(name, [*KEYS, *_SECTIONS, *_KEY_OF], n=1)
+    hint = f"Did you mean {close[0]}?" if close else "`athlete config show` lists them."
+    return SettingsError(f"{origin}{origin and ': '}there is no setting {name}. {hint}")
+
+
+def bindings(path: Path) -> list[Binding]:
+    return list(parse_stream(io.StringIO(read_text(path).removeprefix("\ufeff"), newline="")))
+
+
+def dotenv_variables(path: Path) -> dict[str, Given]:
+    found = {}
+    for binding in bindings(path):
+        written = binding.original.string
+        blank_lines = written[: len(written) - len(written.lstrip())].count("\n")
+        origin = f"{path}, line {binding.original.line + blank_lines}"
+        if binding.error or (binding.key and binding.value is None):
+            raise SettingsError(f"{origin}: expected NAME=value. Correct or remove the line.")
+        if binding.key:
+            found[binding.key] = Given(binding.value, origin)
+    return found
+
+
+def from_variables(variables: Mapping[str, Given]) -> Iterator[tuple[str, Given]]:
+    for name, (value, origin) in variables.items():
+        if name in _KEY_OF:
+            if value != "":
+                yield _KEY_OF[name], Given(value, f"{origin} ({name})")
+        elif name.startswith("ATHLETE_") and "__" in name:
+            raise unknown_key(name, origin)  # ignoring a misspelt limit would lift it
+
+
+def from_json(path: Path, variables: Mapping[str, Given]) -> Iterator[tuple[str, Given]]:
+    for key, (value, origin) in json_values(path, read_text(path)).items():
+        if key not in KEYS:
+            raise unknown_key(key, origin)
+        yield key, Given(expand(value, variables, origin), origin)
+
+
+def json_values(path: Path, text: str) -> dict[str, Given]:
+    if not path.exists():
+        return {}
+    text = text.removeprefix("\ufeff")
+    try:
+        document = json.loads(text)
+    except json.JSONDecodeError as error:
+        where = f"{path}, line {error.lineno}, column {error.colno}"
+        raise SettingsError(f"{where}: not valid JSON ({error.msg}). Correct it.") from None
+    except (RecursionError, ValueError):
+        document = None
+    if not isinstance(document, dict):
+        raise SettingsError(f'{path}, line 1: expected an object, such as {{"schema_version": 1}}.')
+    if isinstance(version := document.get("schema_version"), int) and version > SCHEMA_VERSION:
+        raise SettingsError(
+            f"{path}: schema_version is {version}, and this Athlete reads up to {SCHEMA_VERSION}. "
+            "Upgrade Athlete."
+        )
+    values: dict[str, Given] = {}
+
+    def collect(brace: int, prefix: str) -> None:
+        for member in jsontext.members(text, brace):
+            if member.name.startswith(("//", "$")):  # a comment, or "$schema"
+                continue
+            key, line = prefix + member.name, text.count("\n", 0, member.at) + 1
+            origin = f"{path}, line {line}"
+            if "." in member.name or (key in _SECTIONS and text[member.start] != "{"):
+                shape = f'"{key.partition(".")[0]}": {{...}}'
+                raise SettingsError(f"{origin}: {key} is not written as a section. Use {shape}.")
+            if key in _SECTIONS:
+                collect(member.start, f"{key}.")
+            elif key in values:
+                raise SettingsError(f"{origin}: {key} is set twice. Remove one.")
+            else:
+                values[key] = Given(json.loads(text[member.start : member.end]), origin)
+
+    collect(text.index("{"), "")
+    return values
+
+
+def expand(value: object, variables: Mapping[str, Given], origin: str) -> object:
+    def look_up(reference: re.Match[str]) -> str:
+        if reference[1] not in variables:
+            raise SettingsError(f"{origin}: {reference[0]} is not set. Export it or add it to .env.")
+        return str(variables[reference[1]].value)
+
+    return REFERENCE.sub(look_up, value) if isinstance(value, str) else value

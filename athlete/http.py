@@ -1,0 +1,43 @@
+"""HTTP connections, with the proxy worked out once and not on every request."""
+
+from ssl import SSLContext
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+
+
+def proxy_for(url: str) -> str | None:
+    """The proxy that `HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY` and `NO_PROXY` choose for `url`."""
+    target, proxies = urlsplit(url), getproxies()
+    proxy = proxies.get(target.scheme) or proxies.get("all")
+    if not proxy or proxy_bypass(target.netloc):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def open_session(proxy: str | None, ssl: SSLContext | bool = True) -> aiohttp.ClientSession:
+    """A pool of connections. It has no overall deadline: callers set the one that fits."""
+    connector: aiohttp.TCPConnector
+    if proxy and proxy.startswith("socks"):
+        from aiohttp_socks import ProxyConnector
+
+        # The proxy resolves names in any case, which is what the "h" asks for.
+        url, proxy = proxy.replace("socks5h://", "socks5://"), None
+        connector = ProxyConnector.from_url(url, rdns=True, limit=0, ssl=ssl)
+    else:
+        connector = aiohttp.TCPConnector(limit=0, ssl=ssl)
+    return aiohttp.ClientSession(
+        connector=connector,
+        proxy=proxy,
+        timeout=aiohttp.ClientTimeout(sock_connect=15),
+        cookie_jar=aiohttp.DummyCookieJar(),
+    )
+
+
+def network_errors() -> tuple[type[Exception], ...]:
+    """What a request through `open_session` raises when the network, not the server, fails."""
+    from aiohttp_socks import ProxyConnectionError, ProxyError, ProxyTimeoutError
+
+    socks = (ProxyConnectionError, ProxyError, ProxyTimeoutError, EOFError)
+    return (aiohttp.ClientError, TimeoutError, ConnectionError, *socks)

@@ -1,0 +1,139 @@
+"""What is said: by a person to Athlete, in a session's journal, and by Athlete to a person."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+Json = dict[str, Any]
+
+TERMINAL = "terminal"
+
+
+class Route(NamedTuple):
+    """Where a person is reached: a channel, and their id on it (on the terminal, the session)."""
+
+    channel: str
+    chat: str
+
+
+# From a person
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    """A file that a channel holds. `ref` is whatever its host needs to download it later."""
+
+    name: str
+    ref: Json
+    size: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Inbound:
+    """A message from a private chat, as its host translated it."""
+
+    key: str  # unique on the channel for good; a second copy does nothing
+    user: str
+    text: str
+    sent_at: float
+    name: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    quote: str = ""
+    edited: bool = False
+    cut: bool = False  # a paste that met the channel's limit; the next message continues it
+    grouped: bool = False  # one of an album
+    approves: bool | None = None  # what it means if a request is waiting, as "1" does on WeChat
+    state: Json = field(default_factory=dict)  # channel state to store if it is new and admitted
+
+
+# In the journal
+
+
+@dataclass(frozen=True, slots=True)
+class Instructions:
+    """The system prompt. A change is appended, so that the prompt's prefix never moves."""
+
+    text: str
+    kind: Literal["instructions"] = "instructions"
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """What the person wrote, as the model reads it. `images` are paths."""
+
+    text: str
+    images: tuple[str, ...] = ()
+    kind: Literal["input"] = "input"
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """A fact from the runtime, such as a job's ending."""
+
+    text: str
+    kind: Literal["note"] = "note"
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    id: str
+    name: str
+    arguments: str  # as the model wrote them, which need not be JSON
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """One response of the model. With no calls, it is the turn's answer."""
+
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    cut_off: bool = False
+    usage: Usage = Usage()
+    kind: Literal["reply"] = "reply"
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    call_id: str
+    text: str
+    failed: bool = False
+    images: tuple[str, ...] = ()
+    kind: Literal["result"] = "result"
+
+
+Entry = Instructions | Input | Note | Reply | Result
+
+
+# To a person
+
+DeliveryKind = Literal["answer", "reply", "request", "notice", "file"]
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """An outbox row.
+
+    An *answer* ends a turn, a *reply* answers a command, a *request* asks for a decision, a
+    *notice* is news from the runtime and a *file* has its caption in `text`. Answers and requests
+    are Markdown; the others are plain text.
+    """
+
+    id: int
+    key: str  # random, for channels that can tell a retry from a new message
+    chat: str
+    kind: DeliveryKind
+    text: str
+    file: Path | None = None
+    request: int | None = None  # the request it asks about or, in an answer, reminds of
+    parts_sent: int = 0
+    attempts: int = 0
+    due_at: float = 0
+    held: int = 0  # how many others wait for this person to write
+    behind: int = 0  # how many others are queued after it

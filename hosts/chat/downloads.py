@@ -1,0 +1,59 @@
+"""Fetching attachments, after their message is stored and beside the poll loop."""
+
+import asyncio
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from athlete.boundary import Download, persistently
+from athlete.files import replacing, size_in_words
+from athlete.messages import Attachment
+
+from .messenger import ChannelError, Messenger, Refused, Unavailable, backoff
+
+log = structlog.get_logger()
+
+_ATTEMPTS = 10  # about 40 seconds of outage; the person's later messages wait meanwhile
+
+
+class Downloader:
+    def __init__(self, messenger: Messenger[Any], tasks: asyncio.TaskGroup) -> None:
+        self._messenger = messenger
+        self._tasks = tasks
+        self._newest = 0
+
+    async def start_pending(self) -> None:
+        for download in await persistently(self._messenger.channel.downloads):
+            if download.message > self._newest:
+                self._newest = download.message
+                self._tasks.create_task(self._fetch_all(download))
+
+    async def _fetch_all(self, download: Download) -> None:
+        failures = {}
+        for path, attachment in download.files.items():
+            try:
+                await self._fetch_patiently(attachment, path)
+            except (ChannelError, OSError) as error:
+                log.warning("download failed", name=attachment.name, error=error)
+                failures[path] = str(error)
+        await persistently(self._messenger.channel.downloaded, download.message, failures)
+
+    async def _fetch_patiently(self, attachment: Attachment, path: Path) -> None:
+        for attempt in range(_ATTEMPTS - 1):
+            try:
+                return await self._fetch(attachment, path)
+            except Unavailable as error:
+                await asyncio.sleep(min(error.after or backoff(attempt), 30))
+        return await self._fetch(attachment, path)
+
+    async def _fetch(self, attachment: Attachment, path: Path) -> None:
+        limit = self._messenger.download_limit
+        too_large = Refused(f"it is over this channel's limit of {size_in_words(limit)}")
+        if (attachment.size or 0) > limit:
+            raise too_large
+        with replacing(path) as file:
+            async for chunk in self._messenger.download(attachment):
+                file.write(chunk)
+                if file.tell() > limit:
+                    raise too_large

@@ -1,0 +1,118 @@
+"""One installation of Athlete in a temporary folder, driven through its real command."""
+
+import asyncio
+import json
+import os
+import signal
+import sqlite3
+import sys
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.fakes.model import KEY
+from tests.fakes.server import until
+
+COMMAND = str(Path(sys.executable).with_name("athlete"))
+
+
+@dataclass
+class Finished:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class Process:
+    """A running command. `out` and `err` grow as it prints."""
+
+    def __init__(self, child):
+        self.child = child
+        self._printed = {"stdout": b"", "stderr": b""}
+        self._readers = [asyncio.create_task(self._read(name)) for name in self._printed]
+
+    async def _read(self, name):
+        while chunk := await getattr(self.child, name).read(65536):
+            self._printed[name] += chunk
+
+    @property
+    def out(self):
+        return self._printed["stdout"].decode(errors="replace")
+
+    @property
+    def err(self):
+        return self._printed["stderr"].decode(errors="replace")
+
+    def type(self, line):
+        self.child.stdin.write(f"{line}\n".encode())
+
+    async def prints(self, text):
+        await until(lambda: text in self.out + self.err)
+
+    async def finish(self):
+        code = await asyncio.wait_for(self.child.wait(), 60)
+        await asyncio.gather(*self._readers)
+        return Finished(code, self.out, self.err)
+
+    async def kill(self, number=signal.SIGKILL):
+        with suppress(ProcessLookupError):
+            self.child.send_signal(number)
+        return await self.finish()
+
+
+class Install:
+    """Change `env` before starting anything; it is the whole environment."""
+
+    def __init__(self, root, model):
+        self.home = root / "state"
+        self.workspace = root / "workspace"
+        self.user_home = root / "home"
+        for folder in (self.home, self.workspace, self.user_home):
+            folder.mkdir()
+        self.env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.user_home),
+            "LANG": "C.UTF-8",
+            "ATHLETE_HOME": str(self.home),
+            "ATHLETE_WORKSPACE": str(self.workspace),
+            "ATHLETE_PROVIDER__BASE_URL": f"{model.url}/v1",
+            "ATHLETE_PROVIDER__API_KEY": KEY,
+            "ATHLETE_PROVIDER__MODEL": "test-model",
+        }
+        self._processes = []
+
+    def allow_everything(self):
+        self.env["ATHLETE_PERMISSIONS__PROFILE"] = "full-access"
+
+    async def start(self, *arguments, stdin=asyncio.subprocess.PIPE, cwd=None):
+        child = await asyncio.create_subprocess_exec(
+            COMMAND,
+            *map(str, arguments),
+            env=self.env,
+            cwd=cwd or self.workspace,
+            stdin=stdin,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.PIPE,
+            start_new_session=True,
+        )
+        self._processes.append(process := Process(child))
+        return process
+
+    async def run(self, *arguments, stdin="", cwd=None):
+        process = await self.start(*arguments, cwd=cwd)
+        process.child.stdin.write(stdin if isinstance(stdin, bytes) else stdin.encode())
+        process.child.stdin.close()
+        return await process.finish()
+
+    def rows(self, query):
+        """Read the ledger, to wait for a state that has no outward sign."""
+        with closing(sqlite3.connect(self.home / "control-plane.sqlite")) as database:
+            return database.execute(query).fetchall()
+
+    async def close(self):
+        for process in self._processes:
+            await process.kill()
