@@ -1,0 +1,36 @@
+# Needs Python 3.11+, make and git; uses uv if it is there. Keep to GNU make 3.81, which macOS
+# ships, and to relative paths, since the checkout's own path may hold spaces.
+
+BIN := .venv/bin
+INSTALL := sh .ci/install
+
+.PHONY: help run test lint real-model constraints
+.NOTPARALLEL:
+
+help: ## List these commands
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+
+run: ## Install Athlete and open the chat (ARGS=serve runs another command)
+	@$(INSTALL)
+	@$(BIN)/athlete $(ARGS)
+
+test: ## Run the tests (ARGS go to pytest)
+	@$(INSTALL) dev
+	$(BIN)/pytest -n auto $(ARGS)
+
+lint: ## Check style, formatting, types and the import layers
+	@$(INSTALL) dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+real-model: ## Run a task on a real local model; downloads 3.4 GB once (or set GGUF=your.gguf)
+	@$(INSTALL) dev real-model
+	$(BIN)/pytest tests/real --capture=no $(ARGS)
+
+constraints: ## Pin what pyproject.toml asks for (ARGS=--upgrade moves every pin to the newest)
+	@$(INSTALL) --uv-only
+	PATH="$$PATH:$(BIN)" uv pip compile pyproject.toml --all-extras --universal \
+		--python-version 3.11 --quiet --no-annotate --custom-compile-command "make constraints" \
+		--output-file config/constraints.txt $(ARGS)
