@@ -28,7 +28,7 @@ async def run_host(athlete: Athlete, messenger: Messenger[Any]) -> None:
 
             def on_event(event: Event) -> None:
                 match event:
-                    case Progress(route=route) if route.channel == messenger.channel.name:
+                    case Progress():
                         presence.show(event)
                     case Queued(route) if route.channel == messenger.channel.name:
                         sender.wake(route.chat)

@@ -6,46 +6,73 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import structlog
+
 from athlete.errors import LedgerError
 from athlete.events import Idle, Progress, Text, Thinking, ToolStarted
+from athlete.messages import Route
+from athlete.redaction import redact
 
 from .messenger import ChannelError, Messenger, Unavailable
 from .sender import Sender
 
-_FIRST_SIGN_AFTER = 0.3  # an answer quicker than this needs none
-_TICK = 1.2
-_TYPING_EVERY = 4.0
-_PROGRESS_EVERY = 10.0
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Rhythm:
+    """In seconds."""
+
+    first_sign: float = 0.3  # an answer quicker than this needs none
+    tick: float = 1.2
+    typing: float = 4.0
+    progress: float = 10.0
 
 
 @dataclass
 class _Work:
-    """One session's turn, as one chat sees it."""
+    """One session's turn, as one chat sees it. The `_at` times are on the monotonic clock."""
 
-    chat: str
-    started: float = field(default_factory=time.monotonic)
+    route: Route
     text: list[str] = field(default_factory=list)
     tool: str = ""
     steps: int = 0
-    task: asyncio.Task[None] | None = None
-    timer: asyncio.TimerHandle | None = None
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
+    previewed: str = ""
+    typed_at: float = float("-inf")
+    reported_at: float = field(default_factory=time.monotonic)
+
+    async def outlasts(self, seconds: float) -> bool:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self.ended.wait()
+        return not self.ended.is_set()
 
 
 class Presence:
-    def __init__(self, messenger: Messenger[Any], sender: Sender, tasks: asyncio.TaskGroup) -> None:
+    def __init__(
+        self,
+        messenger: Messenger[Any],
+        sender: Sender,
+        tasks: asyncio.TaskGroup,
+        rhythm: Rhythm | None = None,
+    ) -> None:
         self._messenger = messenger
         self._sender = sender
         self._tasks = tasks
+        self._rhythm = rhythm or Rhythm()
         self._work: dict[str, _Work] = {}
 
     def show(self, event: Progress) -> None:
-        if isinstance(event.activity, Idle):
-            if ended := self._work.pop(event.session, None):
-                self._end(ended)
+        """Take an event of any channel: a turn moves when its person writes from elsewhere."""
+        idle, work = isinstance(event.activity, Idle), self._work.get(event.session)
+        if work and (idle or work.route != event.route):
+            self._work.pop(event.session).ended.set()
+        if idle or event.route.channel != self._messenger.channel.name:
             return
         if (work := self._work.get(event.session)) is None:
-            work = self._work[event.session] = _Work(event.route.chat)
-            work.timer = asyncio.get_running_loop().call_later(_FIRST_SIGN_AFTER, self._begin, work)
+            work = self._work[event.session] = _Work(event.route)
+            self._tasks.create_task(self._accompany(work))
         match event.activity:
             case Thinking():
                 work.text.clear()
@@ -56,38 +83,40 @@ class Presence:
                 work.tool = summary
                 work.steps += 1
 
-    def _begin(self, work: _Work) -> None:
-        work.task = self._tasks.create_task(self._keep_up(work))
-
-    def _end(self, work: _Work) -> None:
-        if work.timer:
-            work.timer.cancel()
-        if work.task:
-            work.task.cancel()
-            self._tasks.create_task(self._clear(work.chat))
-
-    async def _clear(self, chat: str) -> None:
+    async def _accompany(self, work: _Work) -> None:
+        """No call is cancelled half way, which could leave a line that nobody knows to remove."""
+        if not await work.outlasts(self._rhythm.first_sign):
+            return
+        while await work.outlasts(await self._tick(work)):
+            pass
         with suppress(ChannelError, LedgerError):
-            await self._messenger.quiet(chat)
+            await self._messenger.quiet(work.route.chat)
 
-    async def _keep_up(self, work: _Work) -> None:
-        typed, reported, previewed = -_TYPING_EVERY, 0.0, ""
-        while True:
-            pause, elapsed, text = _TICK, time.monotonic() - work.started, "".join(work.text)
-            try:
-                # Real messages come first: these calls count against the same rate limit.
-                if not self._sender.is_busy(work.chat):
-                    if elapsed - typed >= _TYPING_EVERY:
-                        typed = elapsed
-                        await self._messenger.typing(work.chat)
-                    if text.strip() and text != previewed:
-                        previewed = text
-                        await self._messenger.preview(work.chat, text)
-                    elif work.tool and elapsed - reported >= _PROGRESS_EVERY:
-                        reported = elapsed
-                        line = f"Working, step {work.steps}: {work.tool}"
-                        await self._messenger.progress(work.chat, line)
-            except (ChannelError, LedgerError) as error:
-                asked = error.after if isinstance(error, Unavailable) else None
-                pause = asked or _TYPING_EVERY
-            await asyncio.sleep(pause)
+    async def _tick(self, work: _Work) -> float:
+        """Show what is due, and return the seconds until the next look."""
+        try:
+            # Real messages come first: these calls count against the same rate limit.
+            if not self._sender.is_busy(work.route.chat):
+                await self._show_due(work)
+        except (ChannelError, LedgerError) as error:
+            asked = error.after if isinstance(error, Unavailable) else None
+            return asked or self._rhythm.typing
+        except Exception:  # a preview that cannot be drawn must not end the host
+            log.exception("presence failed")
+            return self._rhythm.progress
+        return self._rhythm.tick
+
+    async def _show_due(self, work: _Work) -> None:
+        chat, now = work.route.chat, time.monotonic()
+        if now - work.typed_at >= self._rhythm.typing:
+            work.typed_at = now
+            await self._messenger.typing(chat)
+        if work.ended.is_set():  # a preview now would come after the answer
+            return
+        text = "".join(work.text)
+        if text.strip() and text != work.previewed:
+            work.previewed = text
+            await self._messenger.preview(chat, redact(text))
+        elif work.tool and now - work.reported_at >= self._rhythm.progress:
+            work.reported_at = now
+            await self._messenger.progress(chat, redact(f"Working, step {work.steps}: {work.tool}"))
