@@ -1,0 +1,15 @@
+"""The Telegram host: private chats with a bot, over long polling."""
+
+from athlete.boundary import Athlete, Traits
+
+from .api import UPLOAD_LIMIT, BotApi
+from .messenger import Telegram
+
+NAME = "telegram"
+
+
+def connect(athlete: Athlete) -> Telegram:
+    """Build the messenger. Nothing touches the network until it is polled."""
+    settings = athlete.settings.telegram
+    channel = athlete.channel(Traits(NAME, settings.allowed_users, file_limit=UPLOAD_LIMIT))
+    return Telegram(channel, BotApi(settings))
