@@ -53,3 +53,9 @@ def size_in_words(size: int) -> str:
         if size >= scale:
             return f"{round(size / scale, 1):g} {unit}"
     return f"{size} bytes"
+
+
+def version_of(path: Path) -> str:
+    """Differs once the file has been changed or replaced."""
+    status = path.stat()
+    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}"

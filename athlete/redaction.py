@@ -18,10 +18,18 @@ def holds_secret(data: bytes) -> bool:
     return any(secret.encode() in data for secret in _secrets)
 
 
-def redact(text: str) -> str:
-    """Make text fit to store and show: secrets hidden, and no half of a surrogate pair left."""
+def redact(text: str, *, cut_start: bool = False, cut_end: bool = False) -> str:
+    """Make text fit to store and show: secrets hidden, and no half of a surrogate pair left.
+
+    Where the text was cut out of a longer one, the part of a secret at that edge goes too.
+    """
     for secret in _secrets:
         text = text.replace(secret, PLACEHOLDER)
+        for length in range(len(secret) - 1, 3, -1) if cut_start or cut_end else ():
+            if cut_start and text.startswith(secret[-length:]):
+                text = PLACEHOLDER + text[length:]
+            if cut_end and text.endswith(secret[:length]):
+                text = text[:-length] + PLACEHOLDER
     if text.isascii():
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

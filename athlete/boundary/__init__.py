@@ -1,0 +1,22 @@
+"""The only door for hosts, and the public Python API."""
+
+from athlete.boundary.app import Athlete
+from athlete.boundary.channel import Channel, Traits
+from athlete.boundary.commands import COMMANDS
+from athlete.boundary.desk import choose_workspace
+from athlete.boundary.send_file import send_file
+from athlete.boundary.terminal import Terminal
+from athlete.ledger import persistently
+from athlete.ledger.inbox import Download
+
+__all__ = [
+    "COMMANDS",
+    "Athlete",
+    "Channel",
+    "Download",
+    "Terminal",
+    "Traits",
+    "choose_workspace",
+    "persistently",
+    "send_file",
+]

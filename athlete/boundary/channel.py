@@ -40,6 +40,7 @@ class Channel:
         def apply(tx: Tx) -> None:
             people.admit_listed(tx, self.name, self._traits.allowed_users)
             channels.save(tx, self.name, {channels.FILE_LIMIT: self._traits.file_limit})
+            channels.mark_served(tx, self.name)
 
         await self._write(apply)
         self._desk.served.add(self.name)

@@ -1,0 +1,12 @@
+"""The tools that every session has."""
+
+from typing import Any
+
+from athlete.builtin.editing import edit_file, write_file
+from athlete.builtin.reading import read_file
+from athlete.builtin.search import search_files
+from athlete.builtin.shell import job, run_shell
+from athlete.builtin.todos import todo
+from athlete.tools import Tool
+
+TOOLS: list[Tool[Any]] = [read_file, write_file, edit_file, search_files, run_shell, job, todo]

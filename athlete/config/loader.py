@@ -20,10 +20,23 @@ _SECRET_NAME = re.compile(r"(_KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 _SHORTEST_GUESSED_SECRET = 12  # spares the likes of PGPASSWORD=postgres
 
 
-def load(
-    home: Home, flags: Mapping[str, object] | None = None, workspace: Path | None = None
-) -> Settings:
-    return validate(gather(home, flags, workspace))
+Flags = Mapping[str, object]
+
+
+def load(home: Home, flags: Flags | None = None) -> Settings:
+    return validate(gather(home, flags))
+
+
+def gather(home: Home, flags: Flags | None = None) -> dict[str, Given]:
+    """The value that wins for each key that is set anywhere, with where it came from."""
+    workspace = own_workspace(home, flags) or Path.cwd()
+    return _layered(home, flags, variables(home, workspace))
+
+
+def own_workspace(home: Home, flags: Flags | None) -> Path | None:
+    """The workspace that the user's settings name, before any workspace has had its say."""
+    given = _layered(home, flags, variables(home))
+    return validate({key: it for key, it in given.items() if key == "workspace"}).workspace
 
 
 def variables(home: Home, workspace: Path | None = None) -> dict[str, Given]:
@@ -39,11 +52,7 @@ def variables(home: Home, workspace: Path | None = None) -> dict[str, Given]:
     return found
 
 
-def gather(
-    home: Home, flags: Mapping[str, object] | None = None, workspace: Path | None = None
-) -> dict[str, Given]:
-    """The value that wins for each key that is set anywhere, with where it came from."""
-    known = variables(home, workspace)
+def _layered(home: Home, flags: Flags | None, known: Mapping[str, Given]) -> dict[str, Given]:
     layers = [
         *sources.from_json(home.config, known),
         *sources.from_variables(sources.dotenv_variables(home.secrets)),

@@ -75,57 +75,65 @@ class Section(BaseModel):
 
 
 class Provider(Section):
-    base_url: Url = Field("", description="The model server, such as https://api.deepseek.com")
-    api_key: Token = Field(_UNSET, description="Its key, if it needs one")
-    model: str = Field("", description="The model's name on that server")
+    base_url: Url = Field(
+        default="", description="The model server, such as https://api.deepseek.com"
+    )
+    api_key: Token = Field(default=_UNSET, description="Its key, if it needs one")
+    model: str = Field(default="", description="The model's name on that server")
 
 
 class Permissions(Section):
-    profile: Profile = Field("workspace-write", description="What the agent may do unasked")
+    profile: Profile = Field(default="workspace-write", description="What the agent may do unasked")
 
 
 class Shell(Section):
-    pass_env: Names = Field((), description="Secret variables that commands may still read")
+    pass_env: Names = Field(default=(), description="Secret variables that commands may still read")
 
 
 class Telegram(Section):
-    token: Token = Field(_UNSET, description="The bot's token, from @BotFather")
-    api_url: Url = Field("https://api.telegram.org", description="With no /bot suffix")
+    token: Token = Field(default=_UNSET, description="The bot's token, from @BotFather")
+    api_url: Url = Field(default="https://api.telegram.org", description="With no /bot suffix")
     allowed_users: Annotated[
         tuple[Annotated[str, Field(pattern=r"^\d+$")], ...], BeforeValidator(_list)
-    ] = Field((), description="Numeric user ids admitted without pairing")
+    ] = Field(default=(), description="Numeric user ids admitted without pairing")
     proxy: Annotated[SecretStr, AfterValidator(_proxy)] = Field(
-        _UNSET, description="An HTTP or SOCKS proxy for Telegram alone"
+        default=_UNSET, description="An HTTP or SOCKS proxy for Telegram alone"
     )
 
 
 class Weixin(Section):
-    token: Token = Field(_UNSET, description="Written by `athlete weixin login`")
-    api_url: Url = Field("https://ilinkai.weixin.qq.com", description="The iLink API")
-    cdn_url: Url = Field("https://novac2c.cdn.weixin.qq.com/c2c", description="Its media CDN")
-    allowed_users: Names = Field((), description="User ids admitted besides whoever logged in")
+    token: Token = Field(default=_UNSET, description="Written by `athlete weixin login`")
+    api_url: Url = Field(default="https://ilinkai.weixin.qq.com", description="The iLink API")
+    cdn_url: Url = Field(
+        default="https://novac2c.cdn.weixin.qq.com/c2c", description="Its media CDN"
+    )
+    allowed_users: Names = Field(
+        default=(), description="User ids admitted besides whoever logged in"
+    )
     webhook_url: Annotated[SecretStr, AfterValidator(_secret_url)] = Field(
-        _UNSET, description="Where held messages and expired logins are announced"
+        default=_UNSET, description="Where held messages and expired logins are announced"
     )
     webhook_format: Literal["auto", "wecom", "feishu", "json"] = Field(
-        "auto", description="`auto` goes by the webhook's host"
+        default="auto", description="`auto` goes by the webhook's host"
     )
 
 
 class Log(Section):
     level: Literal["debug", "info", "warning", "error"] = Field(
-        "info", description="The least that is logged"
+        default="info", description="The least that is logged"
     )
 
 
 class Settings(Section):
-    schema_version: int = Field(SCHEMA_VERSION, ge=1, description="The version of this format")
-    workspace: Folder | None = Field(None, description="The folder that everyone works in")
+    schema_version: int = Field(
+        default=SCHEMA_VERSION, ge=1, description="The version of this format"
+    )
+    workspace: Folder | None = Field(default=None, description="The folder that everyone works in")
     workspaces: Annotated[tuple[Folder, ...], BeforeValidator(_list)] = Field(
-        (), description="More folders that the owner's /workspace can switch to"
+        default=(), description="More folders that the owner's /workspace can switch to"
     )
     timezone: Annotated[str, AfterValidator(_zone)] = Field(
-        "", description="An IANA zone; the system's if empty"
+        default="", description="An IANA zone; the system's if empty"
     )
     provider: Provider = Provider()
     permissions: Permissions = Permissions()

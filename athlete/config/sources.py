@@ -122,7 +122,9 @@ def json_values(path: Path, text: str) -> dict[str, Given]:
 def expand(value: object, variables: Mapping[str, Given], origin: str) -> object:
     def look_up(reference: re.Match[str]) -> str:
         if reference[1] not in variables:
-            raise SettingsError(f"{origin}: {reference[0]} is not set. Export it or add it to .env.")
+            raise SettingsError(
+                f"{origin}: {reference[0]} is not set. Export it or add it to .env."
+            )
         return str(variables[reference[1]].value)
 
     return REFERENCE.sub(look_up, value) if isinstance(value, str) else value

@@ -1,0 +1,40 @@
+"""The system prompt. It holds nothing that changes from one turn to the next, such as the time."""
+
+import platform
+from functools import cache
+from importlib.resources import files
+
+from athlete.config import Profile
+from athlete.errors import UsageError
+from athlete.redaction import redact
+from athlete.text import open_text
+from athlete.workspace.paths import Workspace
+
+_LONGEST_PROJECT_NOTES = 32_000
+
+
+def instructions(workspace: Workspace, profile: Profile) -> str:
+    facts = (
+        f"Workspace: {workspace.root} ({platform.system()}). Paths are relative to it.\n"
+        f"Scratch files: {workspace.scratch}\n"
+        f"Permissions: {profile}"
+    )
+    return redact("\n\n".join(filter(None, (_role(), facts, _project_notes(workspace)))))
+
+
+@cache
+def _role() -> str:
+    return files("athlete.agent").joinpath("lead.md").read_text(encoding="utf-8").strip()
+
+
+def _project_notes(workspace: Workspace) -> str:
+    if not (workspace.root / "AGENTS.md").exists():
+        return ""
+    try:
+        with open_text(workspace.file("AGENTS.md")) as file:
+            notes = file.read(_LONGEST_PROJECT_NOTES)
+            if file.read(1):
+                notes = redact(notes, cut_end=True) + "\n[It goes on. Read the rest yourself.]"
+    except (UsageError, OSError) as error:
+        return f"The workspace's AGENTS.md could not be read: {error}"
+    return f"The workspace's AGENTS.md says:\n\n{notes.strip()}"

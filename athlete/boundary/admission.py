@@ -1,0 +1,65 @@
+"""A message from a chat: who is this, which session, and is it a command?"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from athlete.boundary import commands, decisions, intake, pairing
+from athlete.boundary.caller import Caller
+from athlete.boundary.desk import Desk
+from athlete.events import Changed
+from athlete.ledger import Tx, channels, inbox, outbox, people, sessions, turns
+from athlete.messages import Inbound, Route
+from athlete.redaction import redact
+
+_COPY_WINDOW_SECONDS = 15
+
+
+def receive(
+    tx: Tx, desk: Desk, channel: str, allowed: Sequence[str], repeats: bool, message: Inbound
+) -> bool:
+    """False if it is a stranger's or has been seen before, in which case nothing is stored."""
+    route, message = Route(channel, message.user), replace(message, text=redact(message.text))
+    code = pairing.code_in(message.text)
+    if paired := bool(code and people.redeem(tx, code, route)):
+        people.admit_listed(tx, channel, allowed)
+        tx.signal(Changed())
+    sender = people.account(tx, route)
+    if not sender or not sender.admitted:
+        return False
+    previous = channels.last_heard(tx, route, _COPY_WINDOW_SECONDS) if repeats else None
+    if not channels.remember(tx, route, message.key, message.text, heard=True):
+        return False
+    channels.save(tx, channel, message.state)
+    people.wrote_from(tx, sender, redact(message.name))
+    outbox.release(tx, route)
+
+    caller = Caller(tx, desk, sender.person_id, _conversation(tx, desk, sender.person_id), route)
+    if paired:
+        role = "the owner" if caller.is_owner else "a guest"
+        reply: str | None = f"Paired. You are {role} here. Give me some work, or try /help."
+    elif message.approves is not None:
+        reply = decisions.answer_briefly(caller, approve=message.approves)
+    else:
+        reply = None if message.attachments else commands.run(caller, message.text)
+
+    if reply is not None:
+        caller.take_over()
+        outbox.put(tx, route, "reply", reply)
+    elif not (message.text == previous and _is_copy(caller, message)):
+        intake.from_chat(tx, desk, caller.session_id, channel, message)
+    return True
+
+
+def _conversation(tx: Tx, desk: Desk, person: int) -> str:
+    if not (session := people.conversation(tx, person)):
+        session = sessions.create(tx, person, desk.workspace_for(person))
+        people.set_conversation(tx, person, session)
+    return session
+
+
+def _is_copy(caller: Caller, message: Inbound) -> bool:
+    """The same words again are the channel's echo while unanswered, and meant once answered."""
+    if message.attachments or message.quote or message.cut:
+        return False
+    tx, session = caller.tx, caller.session_id
+    return turns.open_turn(tx, session) is not None or inbox.ready_in(tx, session) is not None

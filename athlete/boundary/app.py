@@ -1,0 +1,190 @@
+"""Athlete, put together."""
+
+import fcntl
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from athlete import builtin, logs
+from athlete.agent import Agent
+from athlete.boundary import decisions, pairing, queries
+from athlete.boundary.channel import Channel, Traits
+from athlete.boundary.desk import Desk
+from athlete.boundary.terminal import Terminal
+from athlete.config import Home, Settings
+from athlete.errors import AthleteError, SettingsError, UsageError
+from athlete.events import Bus, Changed
+from athlete.ledger import Ledger, Tx, channels, inbox, jobs, outbox, people, sessions, turns
+from athlete.messages import Json, Route
+from athlete.orchestrator import Orchestrator
+from athlete.orchestrator.duty import Duty
+from athlete.providers import ModelClient
+from athlete.tools import Gate, Registry, Tool
+from athlete.workspace.jobs import Jobs
+from athlete.workspace.paths import make_workspace
+
+Work = Literal["none", "terminal", "serve"]
+
+
+class Athlete:
+    def __init__(self, desk: Desk, bus: Bus, registry: Registry) -> None:
+        self._desk = desk
+        self._registry = registry
+        self._read, self._write = desk.ledger.read, desk.ledger.write
+        self.home = desk.home
+        self.settings = desk.settings
+        self.listening = bus.listening
+
+    @classmethod
+    @asynccontextmanager
+    async def open(
+        cls, home: Home, settings: Settings, work: Work, host_tools: Sequence[Tool[Any]] = ()
+    ) -> AsyncIterator[Self]:
+        """`work` is the turns that this process runs: none, its terminals', or every chat's."""
+        if work != "none":
+            _require_model(settings)
+        registry = Registry({"builtin": builtin.TOOLS, "host": host_tools})
+        home.create()
+        logs.configure(home.logs, settings.log.level)
+        async with AsyncExitStack() as stack:
+            if work == "serve":
+                stack.enter_context(_only_server(home))
+            bus, shell = Bus(), Jobs(home, settings)
+            ledger = Ledger(home, bus)
+            stack.callback(ledger.close)
+            desk = Desk(home, settings, ledger, shell)
+            if work == "serve":
+                make_workspace(desk.workspace_for(people.OWNER))
+                await ledger.write(channels.mark_served, channels.SERVER)
+            model = ModelClient(settings.provider)
+            stack.push_async_callback(model.close)
+            agent = Agent(model, Gate(registry, settings, home, shell))
+            orchestrator = Orchestrator(ledger, bus, agent, shell, Duty(serving=work == "serve"))
+            stack.push_async_callback(orchestrator.close)
+            stack.enter_context(bus.listening(orchestrator.on_event))
+            if work != "none":
+                bus.publish(Changed())
+            yield cls(desk, bus, registry)
+
+    # Doors
+
+    def channel(self, traits: Traits) -> Channel:
+        return Channel(self._desk, traits)
+
+    def terminal(self) -> Terminal:
+        return Terminal(self._desk)
+
+    # What the owner does from outside any session
+
+    async def decide(self, request: int, *, approve: bool) -> tuple[str, bool]:
+        """Return the request's session, and whether a live process will now carry it on."""
+
+        def decide(tx: Tx) -> tuple[str, bool]:
+            decided = decisions.decide(tx, people.OWNER, request, approve=approve)
+            terminal = sessions.get(tx, decided.session).terminal
+            attended = terminal is not None and tx.is_alive(terminal)
+            return decided.session, attended or channels.is_served(tx, channels.SERVER)
+
+        return await self._write(decide)
+
+    async def stop(self, session: str | None) -> list[str]:
+        """Stop one session, or all. Return those that had work under way."""
+
+        def stop(tx: Tx) -> list[str]:
+            if not session:
+                chosen = {it.session for it in turns.all_open(tx)} | inbox.sessions_with_mail(tx)
+                chosen |= {job.session for job in jobs.with_status(tx, "running")}
+                chosen |= {
+                    it["session"] for it in queries.request_rows(tx, self._desk, people.OWNER)
+                }
+            elif found := sessions.find(tx, None, session):
+                chosen = {found.id}
+            else:
+                raise UsageError(f"There is no session {session}. `athlete sessions` lists them.")
+            return [it for it in sorted(chosen) if turns.stop(tx, it)]
+
+        return await self._write(stop)
+
+    async def invite(self, guest: bool = False) -> str:
+        return await self._write(pairing.invite, guest=guest)
+
+    async def unpair(self, account: Route) -> None:
+        def unpair(tx: Tx) -> None:
+            if not (known := people.account(tx, account)) or not known.admitted:
+                raise UsageError("There is no such account. `athlete pair` lists them.")
+            if known.admitted == "listed":
+                key = f"{account.channel}.allowed_users"
+                raise UsageError(f"It is admitted by {key}. Remove it there, and restart serve.")
+            people.shut_out(tx, known)
+            if known.person_id != people.OWNER:
+                for theirs in sessions.recent(tx, known.person_id, None):
+                    turns.stop(tx, theirs.id)
+
+        await self._write(unpair)
+
+    async def tell_owner(self, text: str, avoiding: str = "") -> None:
+        def tell(tx: Tx) -> None:
+            if route := people.route_to(tx, people.OWNER, avoiding):
+                outbox.put(tx, route, "notice", text)
+
+        await self._write(tell)
+
+    async def settle_dead_letter(self, delivery: int, *, retry: bool) -> None:
+        if not (letter := await self._write(outbox.settle_dead, delivery, retry=retry)):
+            raise UsageError(f"There is no dead letter {delivery}. `athlete outbox` lists them.")
+        if letter["file"] and not retry:
+            Path(letter["file"]).unlink(missing_ok=True)
+
+    # Listings
+
+    async def status(self) -> Json:
+        return await self._read(queries.status, self._desk)
+
+    async def sessions(self, limit: int | None = None) -> list[Json]:
+        return await self._read(queries.session_rows, self._desk, None, limit)
+
+    async def requests(self) -> list[Json]:
+        return await self._read(queries.request_rows, self._desk, people.OWNER)
+
+    async def jobs(self) -> list[Json]:
+        return await self._read(queries.job_rows, self._desk, None)
+
+    async def outbox(self) -> list[Json]:
+        return await self._read(queries.outbox_rows, self._desk)
+
+    async def accounts(self) -> list[Json]:
+        return await self._read(queries.account_rows)
+
+    async def is_served(self, channel: str) -> bool:
+        return await self._read(channels.is_served, channel)
+
+    def tools(self) -> list[Json]:
+        return [
+            {"name": name, "source": self._registry.sources[name]}
+            | asdict(tool.governance)
+            | {"description": tool.description}
+            for name, tool in self._registry.tools.items()
+        ]
+
+
+def _require_model(settings: Settings) -> None:
+    if not (settings.provider.base_url and settings.provider.model):
+        raise SettingsError(
+            "No model is set. Run `athlete setup`, or set ATHLETE_PROVIDER__BASE_URL, "
+            "ATHLETE_PROVIDER__MODEL and ATHLETE_PROVIDER__API_KEY."
+        )
+
+
+@contextmanager
+def _only_server(home: Home) -> Iterator[None]:
+    with (home.root / "serve.lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise AthleteError(
+                f"Athlete is already serving from {home.root}. "
+                "Stop that one first, or give this one its own ATHLETE_HOME."
+            ) from None
+        yield

@@ -1,0 +1,54 @@
+"""Whoever gave a command, inside the transaction that carries it out."""
+
+from dataclasses import dataclass
+
+from athlete.boundary.desk import Desk
+from athlete.errors import UsageError
+from athlete.events import Changed
+from athlete.ledger import Tx, people, sessions
+from athlete.ledger.sessions import Session
+from athlete.messages import TERMINAL, Route
+
+
+@dataclass
+class Caller:
+    tx: Tx
+    desk: Desk
+    person: int
+    session_id: str
+    route: Route
+
+    @property
+    def session(self) -> Session:
+        return sessions.get(self.tx, self.session_id)
+
+    @property
+    def is_owner(self) -> bool:
+        return self.person == people.OWNER
+
+    @property
+    def in_terminal(self) -> bool:
+        return self.route.channel == TERMINAL
+
+    def must_be_owner(self, action: str) -> None:
+        if not self.is_owner:
+            raise UsageError(f"Only the owner can {action}.")
+
+    def find_session(self, reference: str) -> Session:
+        if found := sessions.find(self.tx, self.person, reference):
+            return found
+        listing = "`athlete sessions`" if self.in_terminal else "/sessions"
+        raise UsageError(f"There is no session {reference}. {listing} lists them.")
+
+    def switch_to(self, session: str) -> None:
+        self.session_id = session
+        if not self.in_terminal:
+            people.set_conversation(self.tx, self.person, session)
+        self.take_over()
+
+    def take_over(self) -> None:
+        """Have the session's replies come here, and any work left in it be carried on from here."""
+        terminal = self.tx.process if self.in_terminal else None
+        if self.session.terminal != terminal:
+            sessions.change(self.tx, self.session_id, terminal=terminal)
+            self.tx.signal(Changed())

@@ -1,0 +1,43 @@
+"""What every part of the boundary works from, and where a new session's workspace is."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from athlete.config import Home, Settings
+from athlete.ledger import Ledger, people
+from athlete.workspace.jobs import Jobs
+from athlete.workspace.paths import is_too_broad
+
+
+@dataclass(frozen=True)
+class Desk:
+    home: Home
+    settings: Settings
+    ledger: Ledger
+    jobs: Jobs
+    served: set[str] = field(default_factory=set)  # the channels that this process sends on
+
+    def workspace_for(self, person: int) -> Path:
+        """Where that person's chats work."""
+        if self.settings.workspace or person == people.OWNER:
+            return self.settings.workspace or _fallback()
+        return Path.home().resolve() / "athlete-guests" / str(person)
+
+    def local_time(self, moment: float) -> datetime:
+        return datetime.fromtimestamp(moment, UTC).astimezone(self.settings.zone)
+
+
+def choose_workspace(home: Home, settings: Settings) -> tuple[Path, str]:
+    """A terminal's workspace, and a note if that is not the directory it was started in."""
+    if settings.workspace:
+        return settings.workspace, ""
+    here = Path.cwd()
+    if is_too_broad(here, home) or here.is_relative_to(home.root):
+        note = f"{here} takes in your home or Athlete's state, so the workspace is {_fallback()}."
+        return _fallback(), f"{note} Choose another with -C."
+    return here, ""
+
+
+def _fallback() -> Path:
+    return (Path.home() / "athlete").resolve()

@@ -1,0 +1,63 @@
+"""A person's message becomes an inbox row, worded as the model will read it."""
+
+import secrets
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from athlete import images
+from athlete.boundary.desk import Desk
+from athlete.errors import UsageError
+from athlete.files import safe_name
+from athlete.ledger import Tx, inbox, sessions
+from athlete.messages import Inbound, Input
+from athlete.redaction import redact
+
+LONGEST_MESSAGE = 1_000_000
+
+_WAIT_FOR_TEXT = 3.0  # after a file with no word about it
+_WAIT_FOR_REST = 1.5  # after part of a paste or an album
+_LATE_SECONDS = 120
+_LONGEST_QUOTE = 2_000
+
+
+def attachment_paths(desk: Desk, session: str, names: Sequence[str]) -> list[Path]:
+    """Each in a folder of its own, so that it keeps its name and overwrites nothing."""
+    folder = desk.home.session(session) / "attachments"
+    return [folder / secrets.token_hex(3) / safe_name(name) for name in names]
+
+
+def from_chat(tx: Tx, desk: Desk, session: str, channel: str, message: Inbound) -> None:
+    wait = _WAIT_FOR_REST if message.cut or message.grouped else 0
+    is_plain = not (message.attachments or message.quote or message.edited)
+    if is_plain and inbox.continue_cut(tx, session, message.text, wait=wait, cut=message.cut):
+        return
+    if message.attachments and not message.text.strip():
+        wait = _WAIT_FOR_TEXT
+    paths = attachment_paths(desk, session, [file.name for file in message.attachments])
+    downloads = dict(zip(paths, message.attachments, strict=True))
+    entry = _worded(desk, tx.now, channel, message, paths)
+    inbox.put(tx, session, entry, wait=wait, cut=message.cut, channel=channel, downloads=downloads)
+    sessions.written_to(tx, session, message.text or "(a file)", None)
+
+
+def from_terminal(tx: Tx, desk: Desk, session: str, text: str, files: Collection[Path]) -> None:
+    if len(text) > LONGEST_MESSAGE:
+        raise UsageError("The message is over 1,000,000 characters. Attach it with --file.")
+    message = Inbound(key="", user="", text=redact(text), sent_at=tx.now)
+    inbox.put(tx, session, _worded(desk, tx.now, "terminal", message, files))
+    sessions.written_to(tx, session, message.text or "(a file)", tx.process)
+
+
+def _worded(desk: Desk, now: float, via: str, message: Inbound, files: Collection[Path]) -> Input:
+    heading = f"{desk.local_time(message.sent_at):%a %Y-%m-%d %H:%M %z}, {via}"
+    if now - message.sent_at > _LATE_SECONDS:
+        heading += f", received {desk.local_time(now):%a %Y-%m-%d %H:%M}"
+    lines = [f"[{heading}]"]
+    if message.edited:
+        lines.append("[They edited an earlier message. It now reads:]")
+    if message.quote:
+        quoted = redact(message.quote)[:_LONGEST_QUOTE].splitlines()
+        lines += ["[In reply to:]", *(f"> {line}" for line in quoted)]
+    lines += [*(f"[Attached: {path}]" for path in files), message.text]
+    pictures = tuple(str(path) for path in files if path.suffix.lower() in images.SUFFIXES)
+    return Input(redact("\n".join(lines)), pictures)

@@ -1,0 +1,112 @@
+"""Facts for listings, as JSON-ready rows. `person` scopes one; None is the whole installation."""
+
+from athlete.boundary.desk import Desk
+from athlete.ledger import Tx, channels, inbox, jobs, outbox, people, requests, sessions, turns
+from athlete.ledger.sessions import Session
+from athlete.messages import Json
+from athlete.tools import policy
+
+_ENDED_JOBS_LISTED = 20
+
+
+def _time(desk: Desk, moment: float) -> str:
+    return desk.local_time(moment).isoformat(timespec="seconds")
+
+
+def state_of(tx: Tx, session: str) -> str:
+    turn = turns.open_turn(tx, session)
+    if turn and turn.status == "running":
+        return "working" if tx.is_alive(turn.process) else "interrupted"
+    if inbox.ready_in(tx, session) is not None:
+        return "queued"
+    return "waiting" if turn or requests.pending_in(tx, session) else "idle"
+
+
+def session_row(tx: Tx, desk: Desk, session: Session) -> Json:
+    return {
+        "id": session.id,
+        "name": session.name,
+        "title": session.title,
+        "state": state_of(tx, session.id),
+        "person": "owner" if session.is_owners else f"guest {session.person}",
+        "channel": session.route.channel,
+        "workspace": str(session.workspace),
+        "permissions": policy.profile_of(session, desk.settings),
+        "active_at": _time(desk, session.active_at),
+    }
+
+
+def session_rows(tx: Tx, desk: Desk, person: int | None, limit: int | None) -> list[Json]:
+    return [session_row(tx, desk, session) for session in sessions.recent(tx, person, limit)]
+
+
+def request_rows(tx: Tx, desk: Desk, person: int) -> list[Json]:
+    return [
+        {
+            "id": request.id,
+            "session": request.session,
+            "status": request.status,
+            "tool": request.tool,
+            "summary": request.summary,
+            "workspace": str(sessions.get(tx, request.session).workspace),
+            "asked_at": _time(desk, request.asked_at),
+        }
+        for request in requests.pending_for(tx, person)
+    ]
+
+
+def job_rows(tx: Tx, desk: Desk, person: int | None) -> list[Json]:
+    rows = []
+    for job in jobs.recent(tx, person, _ENDED_JOBS_LISTED):
+        process = desk.jobs.process(job.session, job.id)
+        status, outcome = job.status, job.outcome
+        if status == "running" and not tx.is_alive(job.process) and not process.is_running():
+            ending = desk.jobs.ending(job.session, job.id)  # nobody was there to record it
+            status, outcome = ending.status, ending.outcome
+        facts = {"id": job.id, "session": job.session, "status": status, "outcome": outcome}
+        where = {"output": str(process.output), "started_at": _time(desk, job.started_at)}
+        rows.append(facts | {"command": job.command} | where)
+    return rows
+
+
+def account_rows(tx: Tx) -> list[Json]:
+    return [
+        {
+            "channel": account.channel,
+            "user": account.chat,
+            "name": account.name,
+            "role": "owner" if account.person_id == people.OWNER else "guest",
+            "admitted": account.admitted,
+        }
+        for account in people.admitted_accounts(tx)
+    ]
+
+
+def channel_rows(tx: Tx, desk: Desk) -> list[Json]:
+    rows = []
+    for name in channels.names(tx):
+        health = channels.load(tx, name, channels.HEALTH) or {}
+        polled = _time(desk, health["polled_at"]) if "polled_at" in health else None
+        served = channels.is_served(tx, name)
+        problem = health.get("problem") if served else None
+        rows.append({"name": name, "serving": served, "last_poll": polled, "problem": problem})
+    return rows
+
+
+def status(tx: Tx, desk: Desk) -> Json:
+    busy = {turn.session for turn in turns.all_open(tx)} | inbox.sessions_with_mail(tx)
+    return {
+        "home": str(desk.home.root),
+        "model": desk.settings.provider.model or None,
+        "permissions": desk.settings.permissions.profile,
+        "serving": channels.is_served(tx, channels.SERVER),
+        "channels": channel_rows(tx, desk),
+        "sessions": [session_row(tx, desk, sessions.get(tx, it)) for it in sorted(busy)],
+        "requests": request_rows(tx, desk, people.OWNER),
+        "jobs": [row for row in job_rows(tx, desk, None) if row["status"] == "running"],
+        "outbox": outbox_rows(tx, desk),
+    }
+
+
+def outbox_rows(tx: Tx, desk: Desk) -> list[Json]:
+    return [row | {"queued_at": _time(desk, row["queued_at"])} for row in outbox.unsent(tx)]

@@ -1,0 +1,55 @@
+"""send_file: the tool that a host injects, because only a host can deliver."""
+
+import asyncio
+import secrets
+from pathlib import Path
+
+from athlete.errors import UsageError
+from athlete.files import replacing, safe_name, size_in_words
+from athlete.ledger import Tx, channels, outbox
+from athlete.redaction import holds_secret
+from athlete.tools import Context, Governance, Outcome, Params, tool
+
+_CHUNK = 1 << 20
+_OVERLAP = 1 << 13  # so that a secret across two chunks is still seen
+
+
+class Send(Params):
+    path: str
+    caption: str = ""
+
+    def summary(self) -> str:
+        return self.path
+
+
+@tool(Governance("read", "low", after_crash="repeat"))
+async def send_file(params: Send, context: Context) -> Outcome:
+    """Send a file to the person."""
+    turn, path = context.turn, context.workspace.file(params.path)
+    channel, size = turn.session.route.channel, path.stat().st_size
+    limit = await turn.ledger.read(channels.load, channel, channels.FILE_LIMIT)
+    if limit and size > limit:
+        raise UsageError(
+            f"{params.path} is {size:,} bytes, over the {size_in_words(limit)} limit on {channel}. "
+            "Compress it or split it."
+        )
+    if limit and not size:
+        raise UsageError(f"{params.path} is empty, and {channel} takes no empty file.")
+    copy = context.workspace.home.outbox / secrets.token_hex(8) / safe_name(path.name)
+    await asyncio.to_thread(_capture, path, copy)
+
+    def queue(tx: Tx) -> None:
+        outbox.put(tx, turn.session.route, "file", params.caption, file=copy)
+
+    return Outcome(f"{path.name} ({size_in_words(size)}) is queued for delivery.", record=queue)
+
+
+def _capture(source: Path, copy: Path) -> None:
+    """What is sent is the file as it was now, however long the delivery takes."""
+    with source.open("rb") as original, replacing(copy) as captured:
+        tail = b""
+        while chunk := original.read(_CHUNK):
+            if holds_secret(tail + chunk):
+                raise UsageError(f"{source.name} holds a secret, so it is not sent.")
+            captured.write(chunk)
+            tail = chunk[-_OVERLAP:]

@@ -1,0 +1,143 @@
+"""The door for a terminal or a program: the owner, in one session at a time."""
+
+import asyncio
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TypeVar
+
+from athlete.boundary import commands, decisions, intake, queries
+from athlete.boundary.caller import Caller
+from athlete.boundary.desk import Desk
+from athlete.config import Profile
+from athlete.errors import UsageError
+from athlete.files import replacing
+from athlete.ledger import Tx, journal, outbox, people, requests, sessions, turns
+from athlete.messages import TERMINAL, Delivery, Json, Reply, Route, Usage
+from athlete.workspace.paths import make_workspace
+
+T = TypeVar("T")
+
+
+class Terminal:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._opened_at = 0  # in the journal
+        self.session = ""
+
+    async def open(
+        self,
+        workspace: Path,
+        *,
+        session: str | None = None,
+        latest: bool = False,
+        name: str | None = None,
+        permissions: Profile | None = None,
+    ) -> None:
+        """Enter the `session` with that id or name, the `latest` in `workspace`, or a new one."""
+
+        def enter(caller: Caller) -> int:
+            tx = caller.tx
+            if session:
+                caller.session_id = caller.find_session(session).id
+            elif not latest:
+                profile = self._desk.settings.permissions.profile
+                caller.session_id = sessions.create(tx, caller.person, workspace, profile)
+            elif found := sessions.recent(tx, caller.person, 1, workspace):
+                caller.session_id = found[0].id
+            else:
+                raise UsageError(f"There is no session in {workspace} to continue.")
+            if name:
+                commands.rename(caller, name)
+            if permissions:
+                sessions.change(tx, caller.session_id, permissions=permissions)
+            return next(journal.newest_first(tx, caller.session_id), (0,))[0]
+
+        if not (session or latest):
+            make_workspace(workspace)
+        self._opened_at = await self._act(enter)
+
+    async def carry_on(self) -> None:
+        """Take up, from here, whatever the session had under way."""
+        await self._act(Caller.take_over)
+
+    async def say(
+        self, text: str, files: Sequence[Path] = (), *, approves: bool | None = None
+    ) -> str | None:
+        """Return a command's reply. A message for the agent is answered through `deliveries`.
+
+        `approves` is what the text means if a request is waiting.
+        """
+        copies = intake.attachment_paths(self._desk, self.session, [file.name for file in files])
+        for file, copy in zip(files, copies, strict=True):
+            await asyncio.to_thread(_attach, file, copy)
+
+        def hear(caller: Caller) -> str | None:
+            caller.take_over()
+            if approves is not None:
+                reply = decisions.answer_briefly(caller, approve=approves)
+            else:
+                reply = None if files else commands.run(caller, text)
+            if reply is None:
+                intake.from_terminal(caller.tx, self._desk, caller.session_id, text, copies)
+            return reply
+
+        return await self._act(hear)
+
+    async def deliver(self, show: Callable[[Delivery], None]) -> None:
+        """Pass `show` all that waits for this terminal. Each is marked sent once it is shown."""
+        ledger = self._desk.ledger
+        while delivery := await ledger.read(outbox.head, Route(TERMINAL, self.session)):
+            show(delivery)
+            await ledger.write(outbox.part_sent, delivery.id, last=True)
+
+    async def describe(self) -> Json:
+        """The session as `athlete sessions` lists it, with its open requests."""
+
+        def read(tx: Tx) -> Json:
+            waiting = queries.request_rows(tx, self._desk, people.OWNER)
+            row = queries.session_row(tx, self._desk, sessions.get(tx, self.session))
+            return row | {"requests": [it for it in waiting if it["session"] == self.session]}
+
+        return await self._desk.ledger.read(read)
+
+    async def outcome(self) -> Json:
+        """How the session's latest turn stands, and what has been used since `open`."""
+
+        def read(tx: Tx) -> Json:
+            turn = turns.latest(tx, self.session)
+            status = {"done": "answered"}.get(turn.status, turn.status) if turn else "idle"
+            if status != "failed" and requests.pending_in(tx, self.session):
+                status = "waiting"
+            entries = (entry for _, entry in journal.newest_first(tx, self.session))
+            last = next((entry for entry in entries if isinstance(entry, Reply)), None)
+            added = journal.since(tx, self.session, self._opened_at)
+            used = [asdict(entry.usage) for _, entry in added if isinstance(entry, Reply)]
+            return {
+                "session": self.session,
+                "status": status,
+                "answer": last.text if last and turn and turn.status == "done" else None,
+                "error": turn.outcome if turn else None,
+                "verification": None,
+                "usage": {name: sum(it[name] for it in used) for name in asdict(Usage())},
+            }
+
+        return await self._desk.ledger.read(read)
+
+    async def _act(self, action: Callable[[Caller], T]) -> T:
+        def as_owner(tx: Tx) -> tuple[T, str]:
+            route = Route(TERMINAL, self.session)
+            caller = Caller(tx, self._desk, people.OWNER, self.session, route)
+            return action(caller), caller.session_id
+
+        value, self.session = await self._desk.ledger.write(as_owner)
+        return value
+
+
+def _attach(file: Path, copy: Path) -> None:
+    try:
+        with file.open("rb") as original, replacing(copy) as attached:
+            shutil.copyfileobj(original, attached)
+    except OSError as error:
+        raise UsageError(f"Cannot attach {file}: {error.strerror}.") from None

@@ -1,0 +1,82 @@
+"""run_shell and job. Every command is a job; in the foreground, the turn waits a while for it."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from athlete.errors import UsageError
+from athlete.ledger import jobs
+from athlete.tools import Context, Governance, Outcome, Params, tool
+from athlete.workspace.jobs import Ending
+
+_FOREGROUND_SECONDS = 120
+_DEFAULT_TIMEOUT = 3600
+_LONGEST_COMMAND = 100_000  # bytes; Linux passes no longer argument than 128 KiB
+
+
+class Shell(Params):
+    command: str = Field(min_length=1, pattern=r"^[^\x00]*$")
+    background: bool = Field(False, description="Return at once; you are told when it ends")
+    timeout: int = Field(_DEFAULT_TIMEOUT, ge=1, le=30 * 86400, description="Seconds; default 3600")
+
+    def summary(self) -> str:
+        return self.command
+
+
+class Job(Params):
+    id: int = Field(ge=1, lt=2**31)
+    action: Literal["status", "output", "wait", "stop"]
+
+
+@tool(Governance("execute", "high", after_crash="rejoin", timeout=2 * _FOREGROUND_SECONDS))
+async def run_shell(params: Shell, context: Context) -> Outcome:
+    """Run a shell command in the workspace, with no input. After two minutes it carries on in the
+    background as a job.
+    """
+    if len(params.command.encode()) > _LONGEST_COMMAND:
+        raise UsageError("The command is over 100 kB. Write it to a file and run that.")
+    turn, session = context.turn, context.turn.session.id
+    job, is_new = await turn.commit(
+        lambda tx: jobs.for_call(tx, session, turn.id, context.call_id, params.command)
+    )
+    if is_new:
+        try:
+            context.jobs.start(session, job, params.command, params.timeout, context.workspace.root)
+        except OSError as error:
+            return _ended(Ending(job, f"could not start: {error}"), context)
+    restarted = "" if is_new else "[Athlete restarted during this call.]\n"
+    if ending := await context.jobs.wait(
+        session, job, 0 if params.background else _FOREGROUND_SECONDS
+    ):
+        return _ended(ending, context, restarted)
+    so_far = context.jobs.output(session, job)
+    text = (
+        f"{restarted}Running in the background as job {job}; you are told when it ends.\n{so_far}"
+    )
+    return Outcome(text.strip(), record=lambda tx: jobs.to_background(tx, session, job))
+
+
+def _ended(ending: Ending, context: Context, preface: str = "") -> Outcome:
+    output = context.jobs.output(context.turn.session.id, ending.job)
+    text = f"{preface}[{ending.outcome}]\n{output}".strip()
+    return Outcome(text, ending.status == "failed", record=ending.record)
+
+
+@tool(Governance("read", "low", after_crash="repeat", timeout=2 * _FOREGROUND_SECONDS))
+async def job(params: Job, context: Context) -> Outcome:
+    """See a background job's status or output, wait up to two minutes for it, or stop it."""
+    turn, session = context.turn, context.turn.session.id
+    if not (found := await turn.ledger.read(jobs.get, session, params.id)):
+        raise UsageError(f"This session has no job {params.id}.")
+    if params.action == "stop":
+        stopped = await turn.commit(lambda tx: jobs.mark_stopping(tx, found.id))
+        await context.jobs.kill(session, [found.id])
+        text = f"Job {found.id} is stopped." if stopped else f"Job {found.id} had already ended."
+        return Outcome(text, record=lambda tx: jobs.finish_stopping(tx, found.id))
+    outcome = found.outcome
+    if not outcome:
+        seconds = _FOREGROUND_SECONDS if params.action == "wait" else 0
+        ending = await context.jobs.wait(session, found.id, seconds)
+        outcome = ending.outcome if ending else "still running"
+    output = "" if params.action == "status" else context.jobs.output(session, found.id)
+    return Outcome(f"Job {found.id}: {outcome}.\n{output}".strip())

@@ -1,0 +1,123 @@
+"""Rows addressed to a session. Each stays here until it moves to the journal."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from sqlalchemy import bindparam, delete, insert, select, update
+
+from athlete.events import Wake
+from athlete.ledger import journal
+from athlete.ledger.schema import inbox, requests
+from athlete.ledger.store import Tx
+from athlete.messages import Attachment, Entry, Input
+
+NEVER = float("inf")
+_LONGEST_WAIT = 10  # a `ready_at` further off than this means that the clock was put back
+
+
+@dataclass(frozen=True)
+class Download:
+    message: int
+    files: dict[Path, Attachment]
+
+
+_PUT = insert(inbox)
+_OF_SESSION = select(inbox).where(inbox.c.session_id == bindparam("session")).order_by(inbox.c.id)
+_CHANGE = update(inbox).where(inbox.c.id == bindparam("row"))
+_CLEAR = delete(inbox).where(inbox.c.session_id == bindparam("session"))
+_DOWNLOADS = select(inbox).where(inbox.c.channel == bindparam("channel")).order_by(inbox.c.id)
+
+
+def put(
+    tx: Tx,
+    session: str,
+    entry: Entry,
+    *,
+    wait: float = 0,
+    cut: bool = False,
+    channel: str | None = None,
+    downloads: Mapping[Path, Attachment] | None = None,
+) -> None:
+    """`wait` gives more messages that long to follow; `cut` lets the next one `continue_cut`."""
+    tx.run(
+        _PUT,
+        session_id=session,
+        entry=journal.encode(entry),
+        channel=channel if downloads else None,
+        downloads={str(path): asdict(file) for path, file in (downloads or {}).items()},
+        cut=cut,
+        ready_at=tx.now + wait,
+    )
+    tx.signal(Wake(session))
+
+
+def put_decision(tx: Tx, session: str, request: int) -> None:
+    tx.run(_PUT, session_id=session, request_id=request, cut=False, ready_at=tx.now)
+    tx.signal(Wake(session))
+
+
+def continue_cut(tx: Tx, session: str, text: str, *, wait: float, cut: bool) -> bool:
+    """Add `text` to a paste that was cut short, if the newest row is one."""
+    rows = tx.run(_OF_SESSION, session=session).all()
+    if not (rows and rows[-1].cut):
+        return False
+    entry = journal.decode(rows[-1].entry)
+    joined = journal.encode(replace(entry, text=entry.text + text))
+    tx.run(_CHANGE, row=rows[-1].id, entry=joined, cut=cut, ready_at=tx.now + wait)
+    tx.signal(Wake(session))
+    return True
+
+
+def ready_in(tx: Tx, session: str) -> float | None:
+    """Seconds until the rows can be taken, which is all at once; None if there are none."""
+    rows = tx.run(_OF_SESSION, session=session).all()
+    if not rows:
+        return None
+    if any(row.channel for row in rows):
+        return NEVER
+    wait: float = rows[-1].ready_at - tx.now
+    return wait if 0 < wait <= _LONGEST_WAIT else 0
+
+
+def take(tx: Tx, session: str) -> list[int]:
+    """Move what is ready to the journal, and return the requests that have been decided."""
+    if ready_in(tx, session) != 0:
+        return []
+    rows = tx.run(_OF_SESSION, session=session).all()
+    journal.append(tx, session, *(journal.decode(row.entry) for row in rows if row.entry))
+    clear(tx, session)
+    return [row.request_id for row in rows if row.request_id]
+
+
+def drop_settled_decisions(tx: Tx, session: str) -> None:
+    """A decision on a call that was still open has done its work by waking the session."""
+    bound = select(requests.c.id).where(requests.c.call_id.is_not(None))
+    tx.run(_CLEAR.where(inbox.c.request_id.in_(bound)), session=session)
+
+
+def clear(tx: Tx, session: str) -> int:
+    return tx.run(_CLEAR, session=session).rowcount
+
+
+def sessions_with_mail(tx: Tx) -> set[str]:
+    return set(tx.run(select(inbox.c.session_id).distinct()).scalars())
+
+
+def downloads(tx: Tx, channel: str) -> list[Download]:
+    return [
+        Download(row.id, {Path(path): Attachment(**file) for path, file in row.downloads.items()})
+        for row in tx.run(_DOWNLOADS, channel=channel)
+    ]
+
+
+def downloaded(tx: Tx, message: int, failures: Mapping[Path, str]) -> None:
+    row = tx.run(select(inbox).where(inbox.c.id == message)).first()
+    if row and isinstance(entry := journal.decode(row.entry), Input):  # unless it was stopped
+        notes = (
+            f"\n[{path.name} could not be downloaded: {why}]" for path, why in failures.items()
+        )
+        images = tuple(image for image in entry.images if Path(image) not in failures)
+        entry = Input(entry.text + "".join(notes), images)
+        tx.run(_CHANGE, row=message, entry=journal.encode(entry), channel=None)
+        tx.signal(Wake(row.session_id))

@@ -1,0 +1,87 @@
+"""Shell jobs: the executions that are operating-system processes."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, bindparam, func, insert, select, update
+
+from athlete.events import Backgrounded
+from athlete.ledger.schema import executions, sessions
+from athlete.ledger.states import move
+from athlete.ledger.store import Tx
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    id: int
+    session: str
+    status: str
+    process: str  # the one that watches it
+    call_id: str | None
+    command: str
+    outcome: str | None
+    started_at: float
+
+
+_COLUMNS = ("id", "session_id", "status", "process", "call_id", "command", "outcome", "started_at")
+_JOBS = select(*(executions.c[name] for name in _COLUMNS)).where(executions.c.kind == "job")
+_RUNNING_FOR_CALL = _JOBS.where(
+    executions.c.session_id == bindparam("session"),
+    executions.c.status == "running",
+    executions.c.call_id == bindparam("call"),
+)
+_CREATE = insert(executions).values(kind="job", status="running", epoch=1, restarts=0)
+_CHANGE = update(executions).where(executions.c.id == bindparam("job"))
+
+
+def _where(tx: Tx, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Job]:
+    query = _JOBS.where(*conditions).order_by(executions.c.id.desc()).limit(limit)
+    return [Job(*row) for row in tx.run(query)]
+
+
+def for_call(tx: Tx, session: str, turn: int, call: str, command: str) -> tuple[int, bool]:
+    """The call's job, and whether it was created just now and so has yet to be started."""
+    if row := tx.run(_RUNNING_FOR_CALL, session=session, call=call).first():
+        return row.id, False
+    values = {"session_id": session, "parent_id": turn, "call_id": call, "command": command}
+    return tx.insert(_CREATE, **values, process=tx.process, started_at=tx.now), True
+
+
+def get(tx: Tx, session: str, job: int) -> Job | None:
+    found = _where(tx, executions.c.session_id == session, executions.c.id == job)
+    return found[0] if found else None
+
+
+def recent(tx: Tx, person: int | None, limit: int) -> list[Job]:
+    """Every job that is running, and then the latest of those that have ended."""
+    theirs = select(sessions.c.id).where(sessions.c.person_id == person)
+    scope = [executions.c.session_id.in_(theirs)] if person else []
+    ended = _where(tx, executions.c.ended_at.is_not(None), *scope, limit=limit)
+    return _where(tx, executions.c.status.in_(("running", "stopping")), *scope) + ended
+
+
+def with_status(tx: Tx, status: str, session: str | None = None) -> list[Job]:
+    scope = [executions.c.session_id == session] if session else []
+    return _where(tx, executions.c.status == status, *scope)
+
+
+def last_of(tx: Tx, session: str) -> int:
+    theirs = (executions.c.session_id == session, executions.c.kind == "job")
+    return tx.run(select(func.max(executions.c.id)).where(*theirs)).scalar() or 0
+
+
+def to_background(tx: Tx, session: str, job: int) -> None:
+    tx.run(_CHANGE, job=job, call_id=None, process=tx.process)
+    tx.signal(Backgrounded(session, job))
+
+
+def end(tx: Tx, job: int, status: str, outcome: str) -> bool:
+    return move(tx, executions, job, status, outcome=outcome)
+
+
+def mark_stopping(tx: Tx, job: int) -> bool:
+    """Stored before the kill, so that a crash in between cannot leave the job running."""
+    return move(tx, executions, job, "stopping")
+
+
+def finish_stopping(tx: Tx, job: int) -> None:
+    end(tx, job, "stopped", "stopped")

@@ -1,0 +1,80 @@
+"""A session's history, which is only ever appended to."""
+
+from collections.abc import Iterable, Iterator
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter
+from sqlalchemy import bindparam, insert, select
+
+from athlete.ledger.schema import journal
+from athlete.ledger.store import Tx
+from athlete.messages import Call, Entry, Instructions, Reply, Result
+
+Rows = list[tuple[int, Entry]]
+
+_ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
+_APPEND = insert(journal)
+_OF_SESSION = select(journal.c.id, journal.c.entry).where(
+    journal.c.session_id == bindparam("session")
+)
+_SINCE = _OF_SESSION.where(journal.c.id > bindparam("after")).order_by(journal.c.id)
+_NEWEST_FIRST = _OF_SESSION.order_by(journal.c.id.desc())
+
+
+def encode(entry: Entry) -> str:
+    return _ENTRY.dump_json(entry).decode()
+
+
+def decode(stored: str) -> Entry:
+    return _ENTRY.validate_json(stored)
+
+
+def append(tx: Tx, session: str, *entries: Entry) -> None:
+    for entry in entries:
+        tx.run(_APPEND, session_id=session, entry=encode(entry), at=tx.now)
+
+
+def since(tx: Tx, session: str, after: int = 0) -> Rows:
+    return [(row.id, decode(row.entry)) for row in tx.run(_SINCE, session=session, after=after)]
+
+
+def newest_first(tx: Tx, session: str) -> Iterator[tuple[int, Entry]]:
+    with tx.run(_NEWEST_FIRST, session=session) as rows:
+        for row in rows:
+            yield row.id, decode(row.entry)
+
+
+def open_calls(newest_first: Iterable[Entry]) -> list[Call]:
+    """The last reply's calls that have no result yet."""
+    answered = set()
+    for entry in newest_first:
+        if isinstance(entry, Reply):
+            return [call for call in entry.calls if call.id not in answered]
+        if not isinstance(entry, Result):
+            break
+        answered.add(entry.call_id)
+    return []
+
+
+class Journal:
+    """A copy in memory, which a reader tops up with the rows after `last_id`."""
+
+    def __init__(self) -> None:
+        self.entries: list[Entry] = []
+        self.last_id = 0
+        self.instructions = ""
+        self.call_ids: set[str] = set()
+
+    def extend(self, rows: Rows) -> None:
+        for number, entry in rows:
+            if number <= self.last_id:
+                continue
+            self.last_id = number
+            self.entries.append(entry)
+            if isinstance(entry, Instructions):
+                self.instructions = entry.text
+            elif isinstance(entry, Reply):
+                self.call_ids.update(call.id for call in entry.calls)
+
+    def open_calls(self) -> list[Call]:
+        return open_calls(reversed(self.entries))

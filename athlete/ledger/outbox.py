@@ -1,0 +1,146 @@
+"""Rows addressed to a person."""
+
+import secrets
+from pathlib import Path
+
+from sqlalchemy import bindparam, func, insert, select
+
+from athlete.events import Queued
+from athlete.ledger.schema import outbox
+from athlete.ledger.states import move
+from athlete.ledger.store import Tx
+from athlete.messages import Delivery, DeliveryKind, Json, Route
+from athlete.redaction import redact
+
+_PUT = insert(outbox)
+_IN_CHAT = (outbox.c.channel == bindparam("channel"), outbox.c.chat == bindparam("chat"))
+_IDS = select(outbox.c.id).where(*_IN_CHAT, outbox.c.status == bindparam("status"))
+_HEAD = select(outbox).where(*_IN_CHAT, outbox.c.status == "pending").order_by(outbox.c.id).limit(1)
+_COUNTS = (
+    select(outbox.c.status, func.count())
+    .where(*_IN_CHAT, (outbox.c.status == "pending") | (outbox.c.status == "held"))
+    .group_by(outbox.c.status)
+)
+_PENDING = select(outbox.c.parts_sent, outbox.c.attempts).where(
+    outbox.c.id == bindparam("row"), outbox.c.status == "pending"
+)
+_FRESH = {"parts_sent": 0, "attempts": 0, "due_at": 0}
+
+
+def put(
+    tx: Tx,
+    route: Route,
+    kind: DeliveryKind,
+    text: str,
+    *,
+    file: Path | None = None,
+    request: int | None = None,
+) -> None:
+    tx.run(
+        _PUT,
+        **route._asdict(),
+        **_FRESH,
+        key=secrets.token_hex(8),
+        kind=kind,
+        status="pending",
+        text=redact(text),
+        file=str(file) if file else None,
+        request_id=request,
+        queued_at=tx.now,
+    )
+    tx.signal(Queued(route))
+
+
+def head(tx: Tx, route: Route) -> Delivery | None:
+    if not (row := tx.run(_HEAD, **route._asdict()).first()):
+        return None
+    counts = {it[0]: it[1] for it in tx.run(_COUNTS, **route._asdict())}
+    return Delivery(
+        id=row.id,
+        key=row.key,
+        chat=row.chat,
+        kind=row.kind,
+        text=row.text,
+        file=Path(row.file) if row.file else None,
+        request=row.request_id,
+        parts_sent=row.parts_sent,
+        attempts=row.attempts,
+        due_at=row.due_at,
+        held=counts.get("held", 0),
+        behind=counts["pending"] - 1,
+    )
+
+
+def waiting_chats(tx: Tx, channel: str) -> list[str]:
+    waiting = (outbox.c.status == "pending", outbox.c.channel == channel)
+    return list(tx.run(select(outbox.c.chat).where(*waiting).distinct()).scalars())
+
+
+def part_sent(tx: Tx, delivery: int, *, last: bool) -> None:
+    if row := tx.run(_PENDING, row=delivery).first():
+        status = "sent" if last else "pending"
+        move(tx, outbox, delivery, status, parts_sent=row.parts_sent + 1, attempts=0, error=None)
+
+
+def defer(tx: Tx, delivery: int, until: float, reason: str) -> None:
+    if row := tx.run(_PENDING, row=delivery).first():
+        move(tx, outbox, delivery, "pending", attempts=row.attempts + 1, due_at=until, error=reason)
+
+
+def hold(tx: Tx, delivery: int, reason: str) -> None:
+    move(tx, outbox, delivery, "held", error=reason)
+
+
+def release(tx: Tx, route: Route) -> None:
+    """The person wrote, so what was held for them may go."""
+    for delivery in _ids(tx, route, "held"):
+        move(tx, outbox, delivery, "pending", attempts=0, due_at=0)
+        tx.signal(Queued(route))
+
+
+def reroute(tx: Tx, delivery: int, route: Route) -> None:
+    move(tx, outbox, delivery, "pending", **route._asdict(), **_FRESH)
+    tx.signal(Queued(route))
+
+
+def bury(tx: Tx, delivery: int, reason: str) -> None:
+    move(tx, outbox, delivery, "dead", error=reason)
+
+
+def bury_all(tx: Tx, route: Route, reason: str) -> None:
+    for delivery in _ids(tx, route, "pending") + _ids(tx, route, "held"):
+        bury(tx, delivery, reason)
+
+
+def settle_dead(tx: Tx, delivery: int, *, retry: bool) -> Json | None:
+    """Queue a dead letter again, or let it go. None if there is no such letter."""
+    dead = select(outbox).where(outbox.c.id == delivery, outbox.c.status == "dead")
+    if not (row := tx.run(dead).first()):
+        return None
+    move(tx, outbox, delivery, "pending" if retry else "withdrawn", attempts=0, due_at=0)
+    tx.signal(Queued(Route(row.channel, row.chat)))
+    return row._asdict()
+
+
+def withdraw_question(tx: Tx, request: int) -> None:
+    """A request that has ended is not asked about after the fact."""
+    asking = select(outbox.c.id).where(outbox.c.request_id == request, outbox.c.kind == "request")
+    for delivery in tx.run(asking).scalars().all():
+        move(tx, outbox, delivery, "withdrawn")
+
+
+def shown_at(tx: Tx, request: int) -> set[Route]:
+    """Where the request has reached a person."""
+    sent = (outbox.c.request_id == request, outbox.c.status == "sent")
+    return {Route(*row) for row in tx.run(select(outbox.c.channel, outbox.c.chat).where(*sent))}
+
+
+def unsent(tx: Tx) -> list[Json]:
+    names = ("id", "status", "channel", "chat", "kind", "text", "file", "error", "queued_at")
+    query = select(*(outbox.c[name] for name in names))
+    query = query.where(outbox.c.status.in_(("pending", "held", "dead"))).order_by(outbox.c.id)
+    return [row._asdict() for row in tx.run(query)]
+
+
+def _ids(tx: Tx, route: Route, status: str) -> list[int]:
+    return list(tx.run(_IDS, **route._asdict(), status=status).scalars())

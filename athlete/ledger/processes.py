@@ -1,0 +1,60 @@
+"""Which processes share the ledger, and how one tells the others to look at it.
+
+Each keeps a named pipe open for reading. The kernel closes it however the process ends, so a pipe
+that can be opened for writing proves its process alive, which a pid cannot. A byte written to it
+wakes that process.
+"""
+
+import asyncio
+import errno
+import os
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+
+class Processes:
+    def __init__(self, folder: Path, on_ring: Callable[[], None]) -> None:
+        self.own = f"{os.getpid()}-{secrets.token_hex(4)}"
+        self._folder = folder
+        self._on_ring = on_ring
+        folder.mkdir(exist_ok=True)
+        # Named only once it is open, or another process could clear it away as dead.
+        hidden = folder / f".{self.own}"
+        os.mkfifo(hidden, 0o600)
+        self._pipe = os.open(hidden, os.O_RDWR | os.O_NONBLOCK)
+        hidden.rename(folder / self.own)
+        asyncio.get_running_loop().add_reader(self._pipe, self._answer)
+
+    def _answer(self) -> None:
+        os.read(self._pipe, 65536)
+        self._on_ring()
+
+    def is_alive(self, process: str) -> bool:
+        return process == self.own or self._reach(process, b"")
+
+    def ring_others(self) -> None:
+        with suppress(FileNotFoundError):
+            for path in self._folder.iterdir():
+                if path.name != self.own and not path.name.startswith("."):
+                    self._reach(path.name, b"!")
+
+    def _reach(self, process: str, message: bytes) -> bool:
+        path = self._folder / process
+        try:
+            pipe = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
+        except OSError as error:
+            if error.errno == errno.ENXIO:
+                path.unlink(missing_ok=True)
+            return error.errno not in (errno.ENXIO, errno.ENOENT)
+        with suppress(BlockingIOError, BrokenPipeError):  # a full pipe has been rung already
+            os.write(pipe, message)
+        os.close(pipe)
+        return True
+
+    def close(self) -> None:
+        asyncio.get_running_loop().remove_reader(self._pipe)
+        (self._folder / self.own).unlink(missing_ok=True)
+        os.close(self._pipe)
+        self.ring_others()  # what this process held is now free

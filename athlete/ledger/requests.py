@@ -1,0 +1,104 @@
+"""Calls that wait for a person's decision. Each is decided once, by the person it was put to."""
+
+import secrets
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, bindparam, insert, select, update
+
+from athlete.ledger import inbox, journal, outbox
+from athlete.ledger.schema import requests
+from athlete.ledger.states import move
+from athlete.ledger.store import Tx
+from athlete.messages import Call, Note, Reply
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    id: int
+    session: str
+    person: int
+    status: str
+    tool: str
+    arguments: str
+    summary: str
+    call_id: str | None
+    asked_at: float
+    ended_at: float | None
+
+
+_IN_SESSION = select(requests).where(requests.c.session_id == bindparam("session"))
+_FOR_CALL = _IN_SESSION.where(requests.c.call_id == bindparam("call"))
+_PENDING_IN_SESSION = _IN_SESSION.where(requests.c.status == "pending").order_by(requests.c.id)
+_BIND = update(requests).where(requests.c.id == bindparam("request")).returning(requests)
+_CREATE = insert(requests).returning(requests)
+
+
+def _where(tx: Tx, *conditions: ColumnElement[bool]) -> list[Request]:
+    rows = tx.run(select(requests).where(*conditions).order_by(requests.c.id))
+    return [Request(*row) for row in rows]
+
+
+def get(tx: Tx, request: int) -> Request | None:
+    return next(iter(_where(tx, requests.c.id == request)), None) if request < 2**31 else None
+
+
+def pending_for(tx: Tx, person: int) -> list[Request]:
+    return _where(tx, requests.c.status == "pending", requests.c.person_id == person)
+
+
+def pending_in(tx: Tx, session: str) -> list[Request]:
+    return [Request(*row) for row in tx.run(_PENDING_IN_SESSION, session=session)]
+
+
+def for_call(tx: Tx, session: str, call: Call) -> Request | None:
+    row = tx.run(_FOR_CALL, session=session, call=call.id).first()
+    return Request(*row) if row else None
+
+
+def left_over(tx: Tx, session: str, tool: str, arguments: str) -> Request | None:
+    """An earlier request for this very call that has not been acted on."""
+    same = (requests.c.tool == tool, requests.c.arguments == arguments)
+    loose = (requests.c.call_id.is_(None), requests.c.status != "withdrawn")
+    return next(iter(_where(tx, requests.c.session_id == session, *same, *loose)), None)
+
+
+def create(tx: Tx, session: str, person: int, call: Call, summary: str) -> Request:
+    stored = {"tool": call.name, "arguments": call.arguments, "call_id": call.id}
+    asked = {"status": "pending", "summary": summary, "asked_at": tx.now}
+    return Request(*tx.run(_CREATE, session_id=session, person_id=person, **stored, **asked).one())
+
+
+def bind(tx: Tx, request: Request, call: str | None) -> Request:
+    return Request(*tx.run(_BIND, request=request.id, call_id=call).one())
+
+
+def decide(tx: Tx, request: Request, *, approve: bool) -> bool:
+    decided = move(tx, requests, request.id, "approved" if approve else "denied")
+    if decided:
+        outbox.withdraw_question(tx, request.id)
+        inbox.put_decision(tx, request.session, request.id)
+    return decided
+
+
+def withdraw_all(tx: Tx, session: str) -> int:
+    """End the session's open requests, and void approvals that have not been acted on."""
+    pending = pending_in(tx, session)
+    for request in pending:
+        move(tx, requests, request.id, "withdrawn")
+        outbox.withdraw_question(tx, request.id)
+    loose = (requests.c.session_id == session, requests.c.call_id.is_(None))
+    tx.run(update(requests).where(*loose), call_id="")
+    return len(pending)
+
+
+def act_on(tx: Tx, session: str, decided: list[int]) -> None:
+    """Journal decisions that came after their calls were closed. Approved calls are made anew."""
+    calls = []
+    for request in _where(tx, requests.c.id.in_(decided), requests.c.call_id.is_(None)):
+        call = Call(f"call_{secrets.token_hex(8)}", request.tool, request.arguments)
+        bind(tx, request, call.id)
+        journal.append(tx, session, Note(f"Request {request.id} was {request.status}."))
+        if request.status == "approved":
+            calls.append(call)
+    if calls:
+        journal.append(tx, session, Reply(calls=tuple(calls)))

@@ -1,0 +1,191 @@
+"""The tables. Times are Unix seconds. A change here needs a revision in `migrations/`."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+
+REVISION = "0001"
+
+metadata = MetaData()
+
+
+def _table(name: str, *parts: Column[Any] | Index) -> Table:
+    """A table whose ids only ever grow, because people quote them and readers resume from them."""
+    number = Column("id", Integer, primary_key=True)
+    return Table(name, metadata, number, *parts, sqlite_autoincrement=True)
+
+
+def _session() -> Column[Any]:
+    return Column("session_id", ForeignKey("sessions.id", ondelete="CASCADE"), nullable=False)
+
+
+def _partial(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    condition = text(where)
+    return Index(name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)
+
+
+# Who
+
+people = _table(
+    "people",
+    Column("session_id", Text),  # the conversation that their chats lead to
+    Column("channel", Text),  # with `chat`, where they last wrote
+    Column("chat", Text),
+)
+
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    Column("chat", Text, primary_key=True),
+    Column("person_id", ForeignKey("people.id"), nullable=False, index=True),
+    Column("admitted", Text),  # "paired", "listed", or null once it is neither
+    Column("name", Text, nullable=False),
+)
+
+invitations = Table(
+    "invitations",
+    metadata,
+    Column("code_hash", Text, primary_key=True),
+    Column("person_id", ForeignKey("people.id")),  # null invites a new guest
+    Column("expires_at", Double, nullable=False),
+)
+
+# Sessions
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("person_id", ForeignKey("people.id"), nullable=False, index=True),
+    Column("name", Text),
+    Column("title", Text, nullable=False),
+    Column("workspace", Text, nullable=False),
+    Column("permissions", Text),  # null follows the settings
+    Column("terminal", Text),  # the process its person last wrote from; null for a chat
+    Column("todos", JSON, nullable=False),
+    Column("active_at", Double, nullable=False),
+)
+
+journal = _table(
+    "journal",
+    _session(),
+    Column("entry", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Index("journal_by_session", "session_id", "id"),
+)
+
+inbox = _table(
+    "inbox",
+    _session(),
+    Column("entry", Text),  # what will join the journal; null for a decision
+    Column("request_id", Integer),
+    Column("channel", Text),  # set while attachments are still to be fetched from it
+    Column("downloads", JSON),
+    Column("cut", Boolean, nullable=False),
+    Column("ready_at", Double, nullable=False),
+    Index("inbox_by_session", "session_id"),
+)
+
+started_calls = Table(
+    "started_calls",
+    metadata,
+    Column("session_id", ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    Column("call_id", Text, primary_key=True),
+)
+
+seen_files = Table(
+    "seen_files",
+    metadata,
+    Column("session_id", ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    Column("path", Text, primary_key=True),
+    Column("version", Text, nullable=False),
+)
+
+# Control plane
+
+executions = _table(
+    "executions",
+    _session(),
+    Column("parent_id", Integer),
+    Column("kind", Text, nullable=False),  # "turn" or "job"
+    Column("status", Text, nullable=False, index=True),
+    Column("process", Text, nullable=False),
+    Column("epoch", Integer, nullable=False),
+    Column("restarts", Integer, nullable=False),
+    Column("call_id", Text),  # the call that waits for this job; null in the background
+    Column("command", Text),
+    Column("outcome", Text),
+    Column("started_at", Double, nullable=False),
+    Column("ended_at", Double),
+    Index("executions_by_session", "session_id", "kind", "status"),
+    _partial(
+        "one_open_turn", "session_id", where="kind = 'turn' AND ended_at IS NULL", unique=True
+    ),
+)
+
+requests = _table(
+    "requests",
+    _session(),
+    Column("person_id", ForeignKey("people.id"), nullable=False),  # whom it is put to
+    Column("status", Text, nullable=False, index=True),
+    Column("tool", Text, nullable=False),
+    Column("arguments", Text, nullable=False),
+    Column("summary", Text, nullable=False),
+    Column("call_id", Text),  # the call that its decision will settle; null if none is open
+    Column("asked_at", Double, nullable=False),
+    Column("ended_at", Double),
+    Index("requests_by_session", "session_id", "call_id"),
+)
+
+# Channels
+
+outbox = _table(
+    "outbox",
+    Column("key", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("chat", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("file", Text),
+    Column("request_id", Integer, index=True),
+    Column("parts_sent", Integer, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("due_at", Double, nullable=False),
+    Column("error", Text),
+    Column("queued_at", Double, nullable=False),
+    Column("ended_at", Double),
+    Index("outbox_by_chat", "status", "channel", "chat"),
+)
+
+channel_state = Table(
+    "channel_state",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("value", JSON, nullable=False),
+)
+
+channel_messages = Table(
+    "channel_messages",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    Column("chat", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("text", Text, nullable=False),
+    Column("heard_at", Double),  # null for what Athlete sent
+    Index("messages_by_time", "channel", "chat", "heard_at"),
+)

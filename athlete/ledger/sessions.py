@@ -1,0 +1,121 @@
+"""Sessions, and the small facts that each one keeps beside its journal."""
+
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Row, bindparam, case, insert, or_, select, update
+
+from athlete.config import Profile
+from athlete.ledger import dialect, people, schema
+from athlete.ledger.schema import seen_files, sessions, started_calls
+from athlete.ledger.store import Tx
+from athlete.messages import TERMINAL, Json, Route
+
+_TITLE_LENGTH = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    id: str
+    person: int
+    name: str | None
+    title: str
+    workspace: Path
+    permissions: Profile | None
+    terminal: str | None
+    todos: list[Json]
+    active_at: float
+    route: Route  # where its replies go
+
+    @property
+    def is_owners(self) -> bool:
+        return self.person == people.OWNER
+
+
+SELECT = select(sessions, schema.people.c.channel, schema.people.c.chat).join(schema.people)
+_GET = SELECT.where(sessions.c.id == bindparam("session"))
+_CHANGE = update(sessions).where(sessions.c.id == bindparam("session"))
+_WRITTEN_TO = _CHANGE.values(
+    title=case((sessions.c.title == "", bindparam("opening")), else_=sessions.c.title)
+)
+_CREATE = insert(sessions)
+_START_CALL = dialect.insert_new(started_calls)
+_SAW_FILE = dialect.upsert(seen_files, "version")
+_SEEN_VERSION = select(seen_files.c.version).where(
+    seen_files.c.session_id == bindparam("session"), seen_files.c.path == bindparam("path")
+)
+
+
+def from_row(row: Row[*tuple[Any, ...]]) -> Session:
+    in_chat = row.channel and not row.terminal
+    return Session(
+        id=row.id,
+        person=row.person_id,
+        name=row.name,
+        title=row.title,
+        workspace=Path(row.workspace),
+        permissions=row.permissions,
+        terminal=row.terminal,
+        todos=row.todos,
+        active_at=row.active_at,
+        route=Route(row.channel, row.chat) if in_chat else Route(TERMINAL, row.id),
+    )
+
+
+def create(tx: Tx, person: int, workspace: Path, permissions: Profile | None = None) -> str:
+    session = secrets.token_hex(5)
+    blank = {"title": "", "todos": [], "active_at": tx.now}
+    chosen = {"workspace": str(workspace), "permissions": permissions}
+    tx.run(_CREATE, id=session, person_id=person, **chosen, **blank)
+    return session
+
+
+def get(tx: Tx, session: str) -> Session:
+    return from_row(tx.run(_GET, session=session).one())
+
+
+def change(tx: Tx, session: str, **values: object) -> None:
+    tx.run(_CHANGE, session=session, **values)
+
+
+def written_to(tx: Tx, session: str, text: str, terminal: str | None) -> None:
+    """Its person wrote, from that terminal process or from a chat, and replies now go there."""
+    opening = " ".join(text[: _TITLE_LENGTH * 4].split())[:_TITLE_LENGTH]
+    tx.run(_WRITTEN_TO, session=session, opening=opening, terminal=terminal, active_at=tx.now)
+
+
+def find(tx: Tx, person: int | None, reference: str) -> Session | None:
+    """By id or by name, among the person's sessions or else among all."""
+    query = SELECT.where(or_(sessions.c.id == reference.lower(), sessions.c.name == reference))
+    if person:
+        query = query.where(sessions.c.person_id == person)
+    row = tx.run(query.order_by(sessions.c.person_id)).first()
+    return from_row(row) if row else None
+
+
+def recent(
+    tx: Tx, person: int | None, limit: int | None, workspace: Path | None = None
+) -> list[Session]:
+    """Sessions that have been used or named, newest first."""
+    query = SELECT.where(or_(sessions.c.title != "", sessions.c.name.is_not(None)))
+    if person:
+        query = query.where(sessions.c.person_id == person)
+    if workspace:
+        query = query.where(sessions.c.workspace == str(workspace))
+    query = query.order_by(sessions.c.active_at.desc()).limit(limit)
+    return [from_row(row) for row in tx.run(query)]
+
+
+def start_call(tx: Tx, session: str, call: str) -> bool:
+    """Record that the call is about to run. False if that has been recorded before."""
+    return tx.run(_START_CALL, session_id=session, call_id=call).rowcount == 1
+
+
+def saw_file(tx: Tx, session: str, path: Path, version: str) -> None:
+    tx.run(_SAW_FILE, session_id=session, path=str(path), version=version)
+
+
+def seen_version(tx: Tx, session: str, path: Path) -> str | None:
+    return tx.run(_SEEN_VERSION, session=session, path=str(path)).scalar()

@@ -1,0 +1,36 @@
+"""The legal changes of state. Every change is a conditional update along this table."""
+
+from sqlalchemy import Table, bindparam, or_, update
+
+from athlete.ledger.schema import executions, outbox, requests
+from athlete.ledger.store import Tx
+
+TRANSITIONS: dict[Table, dict[str, tuple[str, ...]]] = {
+    executions: {
+        "running": ("running", "waiting", "done", "failed", "stopping", "stopped"),
+        "waiting": ("running", "stopped"),
+        "stopping": ("stopped",),
+    },
+    requests: {"pending": ("approved", "denied", "withdrawn")},
+    outbox: {
+        "pending": ("pending", "held", "sent", "dead", "withdrawn"),
+        "held": ("pending", "dead", "withdrawn"),
+        "dead": ("pending", "withdrawn"),
+    },
+}
+
+_MOVES = {
+    (table, target): update(table).where(
+        table.c.id == bindparam("row"),
+        or_(*(table.c.status == source for source in legal if target in legal[source])),
+    )
+    for table, legal in TRANSITIONS.items()
+    for target in {target for targets in legal.values() for target in targets}
+}
+
+
+def move(tx: Tx, table: Table, row: int, status: str, **values: object) -> bool:
+    """Give the row a new status. False if it cannot get there from where it is."""
+    if status not in TRANSITIONS[table]:
+        values["ended_at"] = tx.now
+    return tx.run(_MOVES[table, status], row=row, status=status, **values).rowcount == 1

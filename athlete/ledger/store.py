@@ -1,0 +1,147 @@
+"""The one thread that talks to the database. It commits waiting transactions together."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from queue import SimpleQueue
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import structlog
+from sqlalchemy import Connection, CursorResult, Executable
+from sqlalchemy.exc import DatabaseError, OperationalError
+
+from athlete.config import Home
+from athlete.errors import LedgerError
+from athlete.events import Bus, Changed, Signal
+from athlete.ledger import dialect
+from athlete.ledger.processes import Processes
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+log = structlog.get_logger()
+
+_LARGEST_BATCH = 64
+
+
+class Tx:
+    """One transaction's view of the database, the clock and the other processes."""
+
+    def __init__(self, connection: Connection, processes: Processes) -> None:
+        self._connection = connection
+        self.process = processes.own
+        self.is_alive = processes.is_alive
+        self.now = time.time()
+        self.signals: list[Signal] = []
+
+    def run(self, statement: Executable, /, **values: object) -> CursorResult[*tuple[Any, ...]]:
+        return self._connection.execute(statement, values)
+
+    def insert(self, statement: Executable, /, **values: object) -> int:
+        """Run an insert and return the new row's id."""
+        key: Any = self.run(statement, **values).inserted_primary_key
+        return int(key[0])
+
+    def signal(self, signal: Signal) -> None:
+        """Publish `signal` if and when this transaction commits."""
+        self.signals.append(signal)
+
+
+@dataclass(slots=True)
+class _Work:
+    function: Callable[[Tx], Any]
+    writes: bool
+    future: asyncio.Future[Any]
+    value: Any = None
+    error: Exception | None = None
+    signals: list[Signal] = field(default_factory=list)
+
+
+class Ledger:
+    def __init__(self, home: Home, bus: Bus) -> None:
+        self._path = home.ledger
+        self._bus = bus
+        self._loop = asyncio.get_running_loop()
+        self._connection = dialect.open_current(self._path)
+        self.processes = Processes(home.processes, lambda: bus.publish(Changed()))
+        self._queue: SimpleQueue[_Work | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._serve, name="ledger", daemon=True)
+        self._thread.start()
+
+    async def write(
+        self, function: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Return once it is on disk. Cancelling the wait does not cancel the write."""
+        return await self._submit(lambda tx: function(tx, *args, **kwargs), writes=True)
+
+    async def read(
+        self, function: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self._submit(lambda tx: function(tx, *args, **kwargs), writes=False)
+
+    def close(self) -> None:
+        self._queue.put(None)
+        self._thread.join()
+        self._connection.close()
+        self.processes.close()
+
+    def _submit(self, function: Callable[[Tx], T], *, writes: bool) -> asyncio.Future[T]:
+        future = self._loop.create_future()
+        self._queue.put(_Work(function, writes, future))
+        return future
+
+    def _serve(self) -> None:
+        while True:
+            taken = [self._queue.get()]
+            while not self._queue.empty() and len(taken) < _LARGEST_BATCH:
+                taken.append(self._queue.get())
+            batch = [work for work in taken if work]
+            self._commit(batch)
+            if any(work.signals for work in batch):
+                self.processes.ring_others()
+            self._loop.call_soon_threadsafe(self._settle, batch)
+            if len(batch) < len(taken):
+                return
+
+    def _commit(self, batch: list[_Work]) -> None:
+        try:
+            with self._connection.begin():
+                dialect.begin(self._connection, writing=any(work.writes for work in batch))
+                for work in batch:
+                    tx = Tx(self._connection, self.processes)
+                    work.value, work.signals = work.function(tx), tx.signals
+        except Exception as error:  # noqa: BLE001 - each caller is handed its own error
+            if isinstance(error, OperationalError) or type(error) is DatabaseError:
+                error = dialect.explain(error, self._path)
+            elif len(batch) > 1:  # find whose fault it was, and let the others through
+                for work in batch:
+                    self._commit([work])
+                return
+            for work in batch:
+                work.error, work.signals = error, []
+
+    def _settle(self, batch: list[_Work]) -> None:
+        for work in batch:
+            if work.future.cancelled():
+                continue
+            if work.error:
+                work.future.set_exception(work.error)
+            else:
+                work.future.set_result(work.value)
+        for work in batch:
+            for signal in work.signals:
+                self._loop.call_soon(self._bus.publish, signal)
+
+
+async def persistently(
+    attempt: Callable[P, Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
+) -> T:
+    """Repeat a ledger call until the disk or the lock that fails it has been put right."""
+    while True:
+        try:
+            return await attempt(*args, **kwargs)
+        except LedgerError as error:
+            log.error("ledger unavailable", error=error)
+            await asyncio.sleep(2)

@@ -1,0 +1,141 @@
+"""Turns: claiming one, writing under its epoch, and the ways it ends."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from sqlalchemy import bindparam, insert, select
+
+from athlete.events import Activity, Bus, Progress, Stopped
+from athlete.ledger import inbox, jobs, journal, requests, sessions
+from athlete.ledger.journal import Journal
+from athlete.ledger.schema import executions
+from athlete.ledger.sessions import Session
+from athlete.ledger.states import move
+from athlete.ledger.store import Ledger, Tx, persistently
+from athlete.messages import Note, Result
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    id: int
+    session: str
+    status: str
+    process: str
+    epoch: int
+    restarts: int  # how often in a row it was cut short before it got far
+    outcome: str | None
+
+
+class Superseded(Exception):
+    """The turn was stopped or taken over, so this holder may write no more."""
+
+
+_COLUMNS = ("id", "session_id", "status", "process", "epoch", "restarts", "outcome")
+_TURNS = select(*(executions.c[name] for name in _COLUMNS)).where(executions.c.kind == "turn")
+_IS_OPEN = (executions.c.status == "running") | (executions.c.status == "waiting")
+_OF_SESSION = _TURNS.where(executions.c.session_id == bindparam("session"))
+_OPEN = _OF_SESSION.where(_IS_OPEN)
+_CREATE = insert(executions).values(kind="turn", status="running", epoch=1, restarts=0)
+_HELD = sessions.SELECT.join(executions).where(
+    executions.c.id == bindparam("turn"),
+    executions.c.epoch == bindparam("epoch"),
+    executions.c.status == "running",
+)
+
+
+def open_turn(tx: Tx, session: str) -> State | None:
+    row = tx.run(_OPEN, session=session).first()
+    return State(*row) if row else None
+
+
+def latest(tx: Tx, session: str) -> State | None:
+    row = tx.run(_OF_SESSION.order_by(executions.c.id.desc()).limit(1), session=session).first()
+    return State(*row) if row else None
+
+
+def all_open(tx: Tx) -> list[State]:
+    return [State(*row) for row in tx.run(_TURNS.where(_IS_OPEN))]
+
+
+def claim(tx: Tx, session: str, previous: State | None) -> State:
+    """Hold the session's open turn under a new epoch, or else begin one."""
+    if not previous:
+        turn = tx.insert(_CREATE, session_id=session, process=tx.process, started_at=tx.now)
+        take_inbox(tx, session)
+        return State(turn, session, "running", tx.process, 1, 0, None)
+    epoch, restarts = previous.epoch + 1, previous.restarts + (previous.status == "running")
+    move(tx, executions, previous.id, "running", process=tx.process, epoch=epoch, restarts=restarts)
+    return State(previous.id, session, "running", tx.process, epoch, restarts, None)
+
+
+def take_inbox(tx: Tx, session: str) -> None:
+    if decided := inbox.take(tx, session):
+        requests.act_on(tx, session, decided)
+
+
+def stop(tx: Tx, session: str) -> bool:
+    """End all that the session has under way. False if there was nothing."""
+    ended, running = _end(tx, session, "stopped"), jobs.with_status(tx, "running", session)
+    for job in running:
+        jobs.mark_stopping(tx, job.id)
+    if ended or running:
+        note = "The person stopped this work and its jobs. Do not take it up again unless asked."
+        journal.append(tx, session, Note(note))
+    dropped = inbox.clear(tx, session) + requests.withdraw_all(tx, session)
+    tx.signal(Stopped(session, jobs.last_of(tx, session)))
+    return bool(ended or running or dropped)
+
+
+def fail(tx: Tx, session: str, reason: str) -> None:
+    """Give up the turn. Its history, its requests and the session's other jobs remain."""
+    _end(tx, session, "failed", reason)
+    for job in jobs.with_status(tx, "running", session):
+        if job.call_id:
+            jobs.mark_stopping(tx, job.id)
+            tx.signal(Stopped(session, 0))
+
+
+def _end(tx: Tx, session: str, status: str, outcome: str | None = None) -> bool:
+    if turn := open_turn(tx, session):
+        move(tx, executions, turn.id, status, outcome=outcome)
+        calls = journal.open_calls(entry for _, entry in journal.newest_first(tx, session))
+        text = "Cut short. If it had started, some of its effects may remain."
+        journal.append(tx, session, *(Result(call.id, text, failed=True) for call in calls))
+    return turn is not None
+
+
+class Turn:
+    """A turn that this process holds. `session` and `journal` are as of its latest commit."""
+
+    def __init__(
+        self, ledger: Ledger, bus: Bus, state: State, session: Session, history: Journal
+    ) -> None:
+        self._bus = bus
+        self.ledger = ledger
+        self.id = state.id
+        self.epoch = state.epoch
+        self.restarts = state.restarts
+        self.session = session
+        self.journal = history
+
+    async def commit(self, change: Callable[[Tx], T]) -> T:
+        """Make the change, unless the turn is no longer ours."""
+
+        def fenced(tx: Tx) -> tuple[T, journal.Rows]:
+            if not (row := tx.run(_HELD, turn=self.id, epoch=self.epoch).first()):
+                raise Superseded
+            self.session = sessions.from_row(row)
+            return change(tx), journal.since(tx, self.session.id, self.journal.last_id)
+
+        value, added = await persistently(self.ledger.write, fenced)
+        self.journal.extend(added)
+        return value
+
+    def show(self, activity: Activity) -> None:
+        self._bus.publish(Progress(self.session.id, self.session.route, activity))
+
+    def become(self, tx: Tx, status: str, **values: object) -> None:
+        move(tx, executions, self.id, status, **values)

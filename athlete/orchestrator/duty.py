@@ -1,0 +1,58 @@
+"""Which process runs which session."""
+
+from dataclasses import dataclass
+
+from athlete.ledger import Tx, inbox, jobs, journal, sessions, turns
+from athlete.ledger.jobs import Job
+from athlete.ledger.sessions import Session
+
+_LOOK_AGAIN_SECONDS = 1  # a process that is killed tells nobody
+
+
+@dataclass(frozen=True)
+class Claim:
+    state: turns.State
+    session: Session
+    new_entries: journal.Rows
+
+
+@dataclass(frozen=True)
+class Duty:
+    """A terminal runs the session that was last written to from it.
+
+    A server runs the sessions of chats. It runs a terminal's only when that terminal has gone and
+    new input has come, so work that was interrupted there waits for its user.
+    """
+
+    serving: bool
+
+    def claim(self, tx: Tx, session_id: str, known_up_to: int) -> Claim | float | None:
+        """The session's turn if it is ours to run now; else how soon to ask again, if at all."""
+        turn, wait = turns.open_turn(tx, session_id), inbox.ready_in(tx, session_id)
+        running = turn is not None and turn.status == "running"
+        if wait is None and not running:
+            return None
+        session = sessions.get(tx, session_id)
+        if not self._is_ours(tx, session, has_input=wait is not None):
+            return None
+        if turn and running and turn.process != tx.process and tx.is_alive(turn.process):
+            return _LOOK_AGAIN_SECONDS
+        if wait and not running:
+            return None if wait == inbox.NEVER else wait
+        state = turns.claim(tx, session_id, turn)
+        return Claim(state, session, journal.since(tx, session_id, known_up_to))
+
+    def background_jobs(self, tx: Tx) -> list[Job]:
+        """The background jobs that are ours to watch, those of dead processes included."""
+        return [
+            job
+            for job in jobs.with_status(tx, "running")
+            if job.call_id is None
+            and (job.process == tx.process or self._is_ours(tx, sessions.get(tx, job.session)))
+        ]
+
+    def _is_ours(self, tx: Tx, session: Session, *, has_input: bool = False) -> bool:
+        if session.terminal is None:
+            return self.serving
+        abandoned = has_input and not tx.is_alive(session.terminal)
+        return session.terminal == tx.process or (self.serving and abandoned)

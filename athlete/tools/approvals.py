@@ -1,0 +1,61 @@
+"""Putting a call to a person, and what becomes of the call meanwhile."""
+
+import re
+import unicodedata
+
+from athlete.ledger import Tx, inbox, outbox, people, requests
+from athlete.ledger.requests import Request
+from athlete.ledger.sessions import Session
+from athlete.messages import Call
+
+
+def ask(tx: Tx, session: Session, call: Call, summary: str) -> Request:
+    """The request for this call. One that is still open for the same call is used again.
+
+    It goes to the owner even in a guest's session: a command with no sandbox can do all that the
+    owner can, so a guest who approved their own would have raised their own permissions.
+    """
+    if earlier := requests.left_over(tx, session.id, call.name, call.arguments):
+        request = requests.bind(tx, earlier, call.id)
+    else:
+        request = requests.create(tx, session.id, people.OWNER, call, _visible(summary))
+    if request.status == "pending":
+        _announce(tx, session, request)
+    return request
+
+
+def _announce(tx: Tx, session: Session, request: Request) -> None:
+    route, asker = session.route, ""
+    if not session.is_owners:
+        waiting = f"Waiting for the owner to decide request {request.id}."
+        outbox.put(tx, session.route, "notice", waiting)
+        asker = f" for the guest {session.route.channel}:{session.route.chat}"
+        if not (to_owner := people.route_to(tx, request.person)):
+            return  # they will find it in `athlete requests`
+        route = to_owner
+    heading = f"Request {request.id}: allow `{request.tool}` in `{session.workspace}`{asker}?"
+    outbox.put(tx, route, "request", f"{heading}\n\n{fenced(request.summary)}", request=request.id)
+
+
+def is_overtaken(tx: Tx, session: Session, request: Request) -> bool:
+    """Whether new input should be heard first. If so, the request stays open without its call."""
+    inbox.drop_settled_decisions(tx, session.id)
+    if inbox.ready_in(tx, session.id) != 0:
+        return False
+    requests.bind(tx, request, None)
+    return True
+
+
+def fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"
+
+
+def _visible(text: str) -> str:
+    """Spell out characters that would make a command look like another."""
+    return "".join(
+        ascii(char)[1:-1]
+        if char not in "\n\t" and unicodedata.category(char) in ("Cc", "Cf", "Zl", "Zp")
+        else char
+        for char in text
+    )

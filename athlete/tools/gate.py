@@ -1,0 +1,181 @@
+"""The one gate: it validates, asks, journals, times out, redacts and bounds every call."""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import structlog
+from pydantic import ValidationError
+
+from athlete.config import Home, Settings
+from athlete.errors import AthleteError, UsageError
+from athlete.events import ToolFailed, ToolStarted
+from athlete.files import write_atomically
+from athlete.ledger import Tx, journal, requests, sessions
+from athlete.ledger.turns import Superseded, Turn
+from athlete.messages import Call, Result
+from athlete.redaction import redact
+from athlete.tools import approvals, policy
+from athlete.tools.registry import Registry
+from athlete.tools.tool import Context, Outcome, Params, Tool
+from athlete.workspace.jobs import Jobs
+from athlete.workspace.paths import Workspace
+
+log = structlog.get_logger()
+
+LONGEST_RESULT = 32_000
+_MOST_AT_ONCE = 8
+_UNKNOWN = (
+    "Athlete restarted during this call, so its outcome is unknown. "
+    "Check whether it took effect before you repeat it."
+)
+
+
+@dataclass(frozen=True)
+class _Valid:
+    call: Call
+    tool: Tool[Any]
+    params: Params
+
+
+@dataclass(frozen=True)
+class Gate:
+    registry: Registry
+    settings: Settings
+    home: Home
+    jobs: Jobs
+
+    async def advance(self, turn: Turn, calls: Sequence[Call]) -> bool:
+        """Settle the first open calls. False if the turn now waits for a decision."""
+        cleared = await turn.commit(partial(self._clear, turn, calls))
+        if cleared is None:
+            return False
+        outcomes = await asyncio.gather(*(self._run(turn, valid) for valid in cleared))
+
+        def store(tx: Tx) -> None:
+            for valid, outcome in zip(cleared, outcomes, strict=True):
+                result = Result(valid.call.id, outcome.text, outcome.failed, outcome.images)
+                journal.append(tx, turn.session.id, result)
+                if outcome.record:
+                    outcome.record(tx)
+
+        await turn.commit(store)
+        return True
+
+    def _clear(self, turn: Turn, calls: Sequence[Call], tx: Tx) -> list[_Valid] | None:
+        """The leading calls that may run together now. One that may not run gets its result."""
+        cleared: list[_Valid] = []
+        for call in calls[:_MOST_AT_ONCE]:
+            if cleared and not (self._is_parallel(cleared[0].call) and self._is_parallel(call)):
+                break
+            try:
+                valid = self._validate(call)
+                if request := self._authorize(tx, turn, valid):
+                    return cleared or self._wait(tx, turn, request, calls)
+                self._record_start(tx, turn, valid)
+            except UsageError as refusal:
+                if not cleared:
+                    result = Result(call.id, redact(str(refusal))[:LONGEST_RESULT], failed=True)
+                    journal.append(tx, turn.session.id, result)
+                break
+            cleared.append(valid)
+        return cleared
+
+    def _is_parallel(self, call: Call) -> bool:
+        tool = self.registry.tools.get(call.name)
+        return tool is not None and tool.governance.parallel
+
+    def _validate(self, call: Call) -> _Valid:
+        if not (tool := self.registry.tools.get(call.name)):
+            raise UsageError(
+                f"There is no tool {call.name}. Use: {', '.join(self.registry.tools)}."
+            )
+        try:
+            arguments = json.loads(call.arguments)
+            given = {name: value for name, value in arguments.items() if value is not None}
+            return _Valid(call, tool, tool.params.model_validate(given))
+        except ValidationError as error:
+            problems = (f"{'.'.join(map(str, it['loc']))}: {it['msg']}" for it in error.errors())
+            problem = f"{'; '.join(problems)}. It takes: {', '.join(tool.params.model_fields)}"
+        except (ValueError, AttributeError, RecursionError):
+            problem = f"they must be one JSON object, and were {call.arguments[:300]}"
+        raise UsageError(f"Not run. Correct the arguments of {call.name}: {problem}.")
+
+    def _authorize(self, tx: Tx, turn: Turn, valid: _Valid) -> requests.Request | None:
+        """None if the call may run, or else the request that it waits for."""
+        session, call = turn.session, valid.call
+        verdict = policy.verdict(valid.tool.governance.effect, session, self.settings, self.home)
+        request = requests.for_call(tx, session.id, call)
+        if verdict == "ask" and not request:
+            request = approvals.ask(tx, session, call, valid.params.summary())
+        if request and request.status == "pending":
+            return request
+        if request and request.status != "approved":
+            raise UsageError(
+                f"Not run: request {request.id} was {request.status}. "
+                "Do not try to get the same effect in another way."
+            )
+        if verdict == "refuse":
+            raise UsageError(f"Not run: this session is read-only, which rules out {call.name}.")
+        return None
+
+    def _wait(
+        self, tx: Tx, turn: Turn, request: requests.Request, calls: Sequence[Call]
+    ) -> list[_Valid] | None:
+        if not approvals.is_overtaken(tx, turn.session, request):
+            turn.become(tx, "waiting")
+            return None
+        texts = [
+            f"Not run, awaiting request {request.id}. It runs by itself if that is approved.",
+            *(
+                f"Not run: it came after a call that awaits request {request.id}."
+                for _ in calls[1:]
+            ),
+        ]
+        results = (Result(call.id, text) for call, text in zip(calls, texts, strict=True))
+        journal.append(tx, turn.session.id, *results)
+        return []
+
+    def _record_start(self, tx: Tx, turn: Turn, valid: _Valid) -> None:
+        once_only = valid.tool.governance.after_crash == "unknown"
+        if once_only and not sessions.start_call(tx, turn.session.id, valid.call.id):
+            raise UsageError(_UNKNOWN)
+
+    async def _run(self, turn: Turn, valid: _Valid) -> Outcome:
+        tool, workspace = valid.tool, Workspace(turn.session.workspace, self.home, turn.session.id)
+        turn.show(ToolStarted(_one_line(f"{tool.name} {valid.params.summary()}")))
+        try:
+            async with asyncio.timeout(tool.governance.timeout):
+                context = Context(turn, valid.call.id, workspace, self.jobs)
+                outcome = await _bounded(await tool.run(valid.params, context), workspace)
+        except Superseded:
+            raise
+        except TimeoutError:
+            outcome = Outcome("It took too long and was given up; its outcome is unknown.", True)
+        except Exception as error:  # whatever a tool does, the session goes on
+            if not isinstance(error, AthleteError | OSError):
+                log.exception("tool crashed", tool=tool.name, session=turn.session.id)
+            outcome = Outcome(redact(str(error) or repr(error))[:LONGEST_RESULT], failed=True)
+        if outcome.failed:
+            turn.show(ToolFailed(_one_line(outcome.text)))
+        return outcome
+
+
+async def _bounded(outcome: Outcome, workspace: Workspace) -> Outcome:
+    text = redact(outcome.text) or "(no output)"
+    if len(text) > LONGEST_RESULT:
+        data = text.encode()
+        path = workspace.private / "output" / f"{hashlib.sha256(data).hexdigest()[:16]}.txt"
+        await asyncio.to_thread(write_atomically, path, data)
+        gap = f"[... {len(text):,} characters in all. Page through {path} with read_file ...]"
+        text = f"{text[: LONGEST_RESULT // 4]}\n{gap}\n{text[-LONGEST_RESULT // 4 :]}"
+    return replace(outcome, text=text)
+
+
+def _one_line(text: str) -> str:
+    line = " ".join(redact(text[:1000], cut_end=True).split())
+    return line if len(line) <= 120 else f"{line[:119]}…"

@@ -1,0 +1,86 @@
+"""A tool is a typed function, a parameter model and its governance."""
+
+import inspect
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeVar, get_type_hints
+
+from pydantic import BaseModel, ConfigDict
+
+from athlete.ledger import Tx
+from athlete.ledger.turns import Turn
+from athlete.workspace.jobs import Jobs
+from athlete.workspace.paths import Workspace
+
+Effect = Literal["read", "write", "execute", "external"]
+Risk = Literal["low", "medium", "high"]
+AfterCrash = Literal["repeat", "rejoin", "unknown"]
+
+
+@dataclass(frozen=True)
+class Governance:
+    """`effect` is on the world outside the session, and decides who is asked.
+
+    A call that a crash left with no result is run again if `after_crash` is *repeat* (that is
+    harmless) or *rejoin* (the tool finds its own first attempt). Otherwise the model is told that
+    the outcome is *unknown*.
+    """
+
+    effect: Effect
+    risk: Risk
+    after_crash: AfterCrash = "unknown"
+    parallel: bool = False
+    timeout: float = 120
+
+
+class Params(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True, coerce_numbers_to_str=True)
+
+    def summary(self) -> str:
+        """The call as a person is shown it. Nothing that decides what it does is left out."""
+        return json.dumps(self.model_dump(exclude_defaults=True), ensure_ascii=False)
+
+
+@dataclass(frozen=True)
+class Context:
+    turn: Turn
+    call_id: str
+    workspace: Workspace
+    jobs: Jobs
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`record` runs in the transaction that stores the result, and so exactly once."""
+
+    text: str
+    failed: bool = False
+    images: tuple[str, ...] = ()
+    record: Callable[[Tx], object] | None = None
+
+
+P = TypeVar("P", bound=Params)
+Function = Callable[[P, Context], Awaitable[Outcome]]
+
+
+@dataclass(frozen=True)
+class Tool(Generic[P]):
+    """To fail with a message for the model, `run` raises an `AthleteError`."""
+
+    name: str
+    description: str
+    params: type[P]
+    governance: Governance
+    run: Function[P]
+
+
+def tool(governance: Governance) -> Callable[[Function[P]], Tool[P]]:
+    """Make a tool that is named, described and typed by the function itself."""
+
+    def define(function: Function[P]) -> Tool[P]:
+        params: Any = next(iter(get_type_hints(function).values()))
+        description = " ".join((inspect.getdoc(function) or "").split())
+        return Tool(function.__name__, description, params, governance, function)
+
+    return define

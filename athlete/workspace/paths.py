@@ -1,0 +1,71 @@
+"""The folders that a session's tools may reach."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from athlete.config import Home
+from athlete.errors import UsageError
+
+
+def is_too_broad(folder: Path, home: Home) -> bool:
+    """Whether it takes in the user's whole home, or Athlete's state."""
+    return Path.home().resolve().is_relative_to(folder) or home.root.is_relative_to(folder)
+
+
+def make_workspace(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"{folder} cannot be the workspace: {error.strerror}.") from None
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    home: Home
+    session: str
+
+    @property
+    def private(self) -> Path:
+        """The session's own folder, outside the workspace: attachments and long output."""
+        return self.home.session(self.session)
+
+    @property
+    def scratch(self) -> Path:
+        return self.private / "scratch"
+
+    def prepare(self) -> None:
+        make_workspace(self.root)
+        self.scratch.mkdir(parents=True, exist_ok=True)
+
+    def resolve(self, path: str, *, writing: bool = False) -> Path:
+        """The real path, with every symlink followed, if tools may reach it."""
+        try:
+            real = (self.root / Path(path).expanduser()).resolve()
+        except (ValueError, RuntimeError) as error:
+            raise UsageError(f"{path!r} is not a usable path: {error}.") from None
+        if not self.allows(real, writing=writing):
+            if self.allows(real):
+                raise UsageError(f"{path} is read-only. Copy it into the workspace to change it.")
+            raise UsageError(f"{path} leads outside the workspace, {self.root}. Stay inside it.")
+        return real
+
+    def file(self, path: str, *, writing: bool = False) -> Path:
+        """`resolve`, for a regular file that must exist."""
+        real = self.resolve(path, writing=writing)
+        if not real.is_file():
+            what = "is not a regular file" if real.exists() else "does not exist"
+            raise UsageError(f"{path} {what}. search_files lists what is there.")
+        return real
+
+    def allows(self, real: Path, *, writing: bool = False) -> bool:
+        if real.is_relative_to(self.scratch if writing else self.private):
+            return True
+        return real.is_relative_to(self.root) and not self._is_state(real)
+
+    def _is_state(self, real: Path) -> bool:
+        # Without case, because the file system may have none.
+        return Path(str(real).casefold()).is_relative_to(str(self.home.root).casefold())
+
+    def display(self, real: Path) -> str:
+        return str(real.relative_to(self.root) if real.is_relative_to(self.root) else real)

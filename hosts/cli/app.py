@@ -1,0 +1,37 @@
+"""The tree of commands."""
+
+from collections.abc import Callable
+
+import typer
+
+from . import chat, config, listings, manage, oneshot, serve, setup, telegram, weixin
+
+app = typer.Typer(
+    help="An agent that you give real work to. With no command, opens a chat.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.callback(invoke_without_command=True)(chat.chat)
+
+_PANELS: dict[str, list[Callable[..., None]]] = {
+    "Work": [oneshot.run, serve.serve, manage.stop, manage.approve, manage.deny],
+    "Inspect": [
+        listings.status,
+        listings.sessions,
+        listings.requests,
+        listings.jobs,
+        listings.tools,
+        listings.logs,
+    ],
+    "Set up": [setup.setup, config.trust],
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+app.add_typer(manage.outbox, name="outbox", rich_help_panel="Inspect")
+app.add_typer(config.app, name="config", rich_help_panel="Set up")
+app.add_typer(manage.pair, name="pair", rich_help_panel="Set up")
+app.add_typer(telegram.app, name="telegram", rich_help_panel="Set up")
+app.add_typer(weixin.app, name="weixin", rich_help_panel="Set up")

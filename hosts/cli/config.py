@@ -1,0 +1,114 @@
+"""`athlete config` and `athlete trust`."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from athlete.errors import UsageError
+
+from .context import AsJson, Directory, note
+from .display import plain, print_json
+
+app = typer.Typer(help="Read and change settings.")
+
+Key = Annotated[str, typer.Argument(help="Such as provider.model.")]
+_MASK = "********"
+
+
+def _shown() -> dict[str, tuple[Any, str]]:
+    """Each setting's value as it may be printed, and where that came from."""
+    from pydantic_core import to_jsonable_python
+
+    from athlete.config import Home, loader
+    from athlete.config.settings import KEYS, SECRET_KEYS
+    from athlete.redaction import redact
+
+    given = loader.gather(Home.locate())
+    settings, shown = loader.validate(given), {}
+    for key in KEYS:
+        value = settings.value(key)
+        value = (_MASK if value else "") if key in SECRET_KEYS else to_jsonable_python(value)
+        origin = given[key].origin if key in given else ""
+        shown[key] = redact(value) if isinstance(value, str) else value, origin
+    return shown
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+@app.callback(invoke_without_command=True)
+def bare(invocation: typer.Context, as_json: AsJson = False) -> None:
+    if not invocation.invoked_subcommand:
+        show(as_json)
+
+
+@app.command()
+def show(as_json: AsJson = False) -> None:
+    """List every setting and where it comes from. Secrets are masked."""
+    if as_json:
+        return print_json({key: value for key, (value, _) in _shown().items()})
+    for key, (value, origin) in _shown().items():
+        print(f"{key} = {_text(value)}" + (f"  # {origin}" if origin else ""))
+    return None
+
+
+@app.command()
+def get(key: Key) -> None:
+    """Print one setting. A secret is masked."""
+    from athlete.config.sources import unknown_key
+
+    if key not in (shown := _shown()):
+        raise unknown_key(key)
+    print(_text(shown[key][0]))
+
+
+@app.command("set")
+def set_(
+    key: Key,
+    value: Annotated[str | None, typer.Argument(help="Omit it to type or pipe it unseen.")] = None,
+) -> None:
+    """Change one setting. A secret goes to .env, and anything else to config.json."""
+    from athlete.config import Home, set_value
+    from athlete.config.settings import variable
+
+    if value is None:
+        value = (
+            typer.prompt(key, hide_input=True) if sys.stdin.isatty() else sys.stdin.read().strip()
+        )
+        if not value:
+            raise UsageError(f"Give a value for {key}. To clear it: athlete config set {key} ''")
+    if value == _MASK:
+        raise UsageError("That is the mask that `config show` prints. Give the real value.")
+    print(f"Set {key} in {set_value(Home.locate(), key, value)}.")
+    if os.environ.get(variable(key)):
+        note(f"{variable(key)} is set in the environment, and overrides it.")
+
+
+@app.command()
+def path() -> None:
+    """Print where config.json is."""
+    from athlete.config import Home
+
+    print(Home.locate().config)
+
+
+def trust(
+    directory: Directory = None,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Stop trusting it.")] = False,
+) -> None:
+    """Let this workspace's .athlete/.env apply, until that file changes."""
+    from athlete.config import Home, loader, sources, trust
+
+    home = Home.locate()
+    workspace = loader.own_workspace(home, {"workspace": directory}) or Path.cwd()
+    file = trust.settings_file(workspace)
+    if not (revoke or file.is_file()):
+        raise UsageError(f"There is no {file} to trust.")
+    keys = [] if revoke else list(dict(sources.from_variables(sources.dotenv_variables(file))))
+    trust.set_trust(home, workspace, trusted=not revoke)
+    print(f"{file} no longer applies." if revoke else plain(f"{file} now sets: {', '.join(keys)}"))

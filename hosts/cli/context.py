@@ -1,0 +1,108 @@
+"""What commands share: options, settings and an open Athlete."""
+
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+
+import typer
+
+if TYPE_CHECKING:
+    from athlete.boundary import Athlete, Terminal
+    from athlete.config import Home, Settings
+
+T = TypeVar("T")
+
+Directory = Annotated[
+    Path | None,
+    typer.Option("-C", "--workspace", exists=True, file_okay=False, help="Work in this folder."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Continue = Annotated[
+    bool, typer.Option("--continue", "-c", help="Go on with this workspace's latest session.")
+]
+SessionName = Annotated[
+    str | None, typer.Option("--session", metavar="ID_OR_NAME", help="Go on with that session.")
+]
+Name = Annotated[str | None, typer.Option("--name", help="Name the session.")]
+Model = Annotated[str | None, typer.Option("--model", help="Use this model.")]
+Profile = Literal["read-only", "workspace-write", "full-access"]
+Permissions = Annotated[
+    Profile | None, typer.Option("--permissions", help="The session's profile.")
+]
+
+
+def run(work: Coroutine[Any, Any, T]) -> T:
+    import asyncio
+
+    return asyncio.run(work)
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def settings_for(
+    directory: Path | None = None, model: str | None = None
+) -> tuple["Home", "Settings"]:
+    from athlete.config import Home, load
+
+    home = Home.locate()
+    return home, load(home, {"workspace": directory, "provider.model": model})
+
+
+@asynccontextmanager
+async def opened() -> AsyncIterator["Athlete"]:
+    """Athlete, open for reading and managing. It runs no turn."""
+    from athlete.boundary import Athlete, send_file
+
+    async with Athlete.open(*settings_for(), "none", [send_file]) as athlete:
+        yield athlete
+
+
+def ask(question: Callable[["Athlete"], Awaitable[T]]) -> T:
+    async def asking() -> T:
+        async with opened() as athlete:
+            return await question(athlete)
+
+    return run(asking())
+
+
+@dataclass(frozen=True)
+class SessionChoice:
+    """The options that `athlete` and `athlete run` have in common."""
+
+    directory: Path | None
+    latest: bool
+    session: str | None
+    name: str | None
+    model: str | None
+    permissions: Profile | None
+
+    @property
+    def resumes(self) -> bool:
+        return self.latest or bool(self.session)
+
+    @asynccontextmanager
+    async def entered(self) -> AsyncIterator[tuple["Athlete", "Terminal"]]:
+        from athlete.boundary import Athlete, choose_workspace, send_file
+        from athlete.config import trust
+
+        home, settings = settings_for(self.directory, self.model)
+        workspace, moved = choose_workspace(home, settings)
+        if moved and not self.session:
+            note(moved)
+        if trust.settings_file(workspace).is_file() and not trust.is_trusted(home, workspace):
+            note(f"{trust.settings_file(workspace)} is ignored until you run `athlete trust`.")
+        async with Athlete.open(home, settings, "terminal", [send_file]) as athlete:
+            terminal = athlete.terminal()
+            await terminal.open(
+                workspace,
+                session=self.session,
+                latest=self.latest,
+                name=self.name,
+                permissions=self.permissions,
+            )
+            yield athlete, terminal

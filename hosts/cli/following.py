@@ -1,0 +1,44 @@
+"""Following one terminal session: its progress, its deliveries, and when it comes to rest."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from athlete.boundary import Athlete, Terminal
+from athlete.events import Activity, Changed, Event, Idle, Progress, Queued, Stopped
+from athlete.messages import TERMINAL, Delivery
+
+SHORT_ANSWERS = dict.fromkeys(("1", "y", "yes", "同意"), True) | dict.fromkeys(
+    ("2", "n", "no", "拒绝"), False
+)
+
+
+async def follow(
+    athlete: Athlete,
+    terminal: Terminal,
+    on_activity: Callable[[Activity], None],
+    on_delivery: Callable[[Delivery], None],
+    *,
+    until_rest: bool,
+) -> None:
+    news = asyncio.Event()
+
+    def on_event(event: Event) -> None:
+        match event:
+            case Progress(session, _, activity) if session == terminal.session:
+                on_activity(activity)
+                if isinstance(activity, Idle):
+                    news.set()
+            case Queued() | Changed() | Stopped():
+                news.set()
+
+    with athlete.listening(on_event):
+        while True:
+            news.clear()
+            session = await terminal.describe()
+            await terminal.deliver(on_delivery)
+            moved = session["channel"] != TERMINAL and session["state"] != "working"
+            if until_rest and (moved or session["state"] in ("idle", "waiting")):
+                return
+            with suppress(TimeoutError):  # another process may hold the turn, and ends it silently
+                await asyncio.wait_for(news.wait(), 1 if until_rest else None)

@@ -1,0 +1,105 @@
+"""Commands that only look."""
+
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from .context import AsJson, ask
+from .display import plain, print_json, print_rows
+
+if TYPE_CHECKING:
+    from athlete.boundary import Athlete
+    from athlete.messages import Json
+
+OUTBOX_COLUMNS = "id status channel chat kind text error"
+_LEVELS = ("debug", "info", "warning", "error", "critical")
+
+
+def status(as_json: AsJson = False) -> None:
+    """Show what is running, waiting and undelivered."""
+    facts = ask(lambda athlete: athlete.status())
+    if as_json:
+        return print_json(facts)
+    print(f"Home: {facts['home']}")
+    print(f"Model: {facts['model'] or 'none; run `athlete setup`'}")
+    print(f"Permissions: {facts['permissions']}")
+    print(f"Serving: {'yes' if facts['serving'] else 'no'}")
+    for channel in facts["channels"]:
+        health = channel["problem"] or ("polling" if channel["serving"] else "not served")
+        print(
+            plain(
+                f"{channel['name']}: {health} (last good poll: {channel['last_poll'] or 'never'})"
+            )
+        )
+    for heading, columns in (
+        ("sessions", "id state channel title"),
+        ("requests", "id session tool summary"),
+        ("jobs", "id session started_at command"),
+        ("outbox", OUTBOX_COLUMNS),
+    ):
+        if facts[heading]:
+            print(f"\n{heading.capitalize()}")
+            print_rows(facts[heading], columns, as_json, "")
+    return None
+
+
+def sessions(
+    as_json: AsJson = False,
+    limit: Annotated[int, typer.Option("-n", "--limit", min=0, help="How many; 0 for all.")] = 50,
+) -> None:
+    """List sessions, newest first."""
+    rows = ask(lambda athlete: athlete.sessions(limit or None))
+    print_rows(rows, "id name state person channel active_at title", as_json, "No sessions.")
+
+
+def requests(as_json: AsJson = False) -> None:
+    """List the requests that wait for your decision, in full."""
+    rows = ask(lambda athlete: athlete.requests())
+    if as_json or not rows:
+        return print_rows(rows, "", as_json, "No request is waiting.")
+    for row in rows:
+        print(
+            f"Request {row['id']}: {row['tool']} in {row['workspace']} (session {row['session']})"
+        )
+        print(*(f"    {line}" for line in row["summary"].splitlines()), sep="\n")
+    return print("Decide with: athlete approve ID, or athlete deny ID")
+
+
+def jobs(as_json: AsJson = False) -> None:
+    """List running and recent shell jobs."""
+    rows = ask(lambda athlete: athlete.jobs())
+    print_rows(rows, "id session status outcome started_at command", as_json, "No jobs.")
+
+
+def tools(as_json: AsJson = False) -> None:
+    """List the tools, with their source and governance."""
+
+    async def listed(athlete: "Athlete") -> list["Json"]:
+        return athlete.tools()
+
+    print_rows(ask(listed), "name source effect risk after_crash parallel", as_json, "")
+
+
+def logs(
+    as_json: AsJson = False,
+    limit: Annotated[int, typer.Option("-n", "--limit", min=1, help="How many records.")] = 50,
+    level: Annotated[
+        Literal["debug", "info", "warning", "error"], typer.Option(help="The least to show.")
+    ] = "debug",
+) -> None:
+    """Show the latest log records."""
+    from athlete.config import Home
+    from athlete.logs import newest_first
+
+    wanted = _LEVELS[_LEVELS.index(level) :]
+    matching = (it for it in newest_first(Home.locate().logs) if it.get("level") in wanted)
+    records = list(islice(matching, limit))[::-1]
+    if as_json or not records:
+        return print_rows(records, "", as_json, "Nothing is logged.")
+    for record in records:
+        head = f"{record.pop('time')[:19]}Z {record.pop('level'):7} {record.pop('event')}"
+        trace = record.pop("exception", "")
+        details = " ".join(f"{key}={value}" for key, value in record.items())
+        print(plain(f"{head}  {details}\n{trace}".strip()))
+    return None

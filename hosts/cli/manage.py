@@ -1,0 +1,91 @@
+"""Commands that act on sessions, accounts and the outbox from outside."""
+
+from typing import Annotated
+
+import typer
+
+from athlete.errors import UsageError
+from athlete.messages import Route
+
+from .context import AsJson, ask
+from .display import print_rows
+from .listings import OUTBOX_COLUMNS
+
+Number = Annotated[int, typer.Argument(metavar="ID", min=1, max=2**31 - 1)]
+
+pair = typer.Typer(help="List the admitted accounts, or add or remove one.")
+outbox = typer.Typer(help="List what is undelivered, or settle a dead letter.")
+
+
+def approve(request: Number) -> None:
+    """Allow a request."""
+    _decide(request, approve=True)
+
+
+def deny(request: Number) -> None:
+    """Refuse a request."""
+    _decide(request, approve=False)
+
+
+def _decide(request: int, *, approve: bool) -> None:
+    session, attended = ask(lambda athlete: athlete.decide(request, approve=approve))
+    print(f"{'Approved' if approve else 'Denied'} request {request}.")
+    if not attended:
+        print(f"Nothing is running its session. To go on: athlete run --session {session}")
+
+
+def stop(
+    session: Annotated[str | None, typer.Argument(help="An id or name; all if omitted.")] = None,
+) -> None:
+    """Stop work under way, with every process that it started."""
+    stopped = ask(lambda athlete: athlete.stop(session))
+    print(f"Stopped {', '.join(stopped)}." if stopped else "Nothing was running.")
+
+
+@pair.callback(invoke_without_command=True)
+def accounts(invocation: typer.Context, as_json: AsJson = False) -> None:
+    if not invocation.invoked_subcommand:
+        rows = ask(lambda athlete: athlete.accounts())
+        empty = "No account is admitted. `athlete pair add` gives a code."
+        print_rows(rows, "channel user name role admitted", as_json, empty)
+
+
+@pair.command()
+def add(
+    guest: Annotated[bool, typer.Option("--guest", help="Invite someone else.")] = False,
+) -> None:
+    """Print a one-time code that admits the account which sends it."""
+    code = ask(lambda athlete: athlete.invite(guest))
+    sender = "the guest's account" if guest else "your own account (it becomes the owner's)"
+    print(f"While Athlete is serving, send this within 15 minutes from {sender}:\n/link {code}")
+
+
+@pair.command()
+def remove(account: Annotated[str, typer.Argument(metavar="CHANNEL:USER")]) -> None:
+    """Shut an account out. A guest's work is stopped."""
+    channel, _, user = account.partition(":")
+    if not user:
+        raise UsageError("Name the account as CHANNEL:USER, such as telegram:12345.")
+    ask(lambda athlete: athlete.unpair(Route(channel, user)))
+    print(f"Removed {account}.")
+
+
+@outbox.callback(invoke_without_command=True)
+def undelivered(invocation: typer.Context, as_json: AsJson = False) -> None:
+    if not invocation.invoked_subcommand:
+        rows = ask(lambda athlete: athlete.outbox())
+        print_rows(rows, OUTBOX_COLUMNS, as_json, "Everything has been delivered.")
+
+
+@outbox.command()
+def retry(delivery: Number) -> None:
+    """Queue a dead letter again."""
+    ask(lambda athlete: athlete.settle_dead_letter(delivery, retry=True))
+    print(f"Queued {delivery} again.")
+
+
+@outbox.command()
+def drop(delivery: Number) -> None:
+    """Let a dead letter go."""
+    ask(lambda athlete: athlete.settle_dead_letter(delivery, retry=False))
+    print(f"Dropped {delivery}.")

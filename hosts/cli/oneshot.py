@@ -1,0 +1,186 @@
+"""`athlete run`: one turn, with the answer on stdout and progress on stderr."""
+
+import os
+import select
+import signal
+import stat
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from athlete.errors import UsageError
+
+from . import context
+from .context import AsJson, Continue, Directory, Model, Name, Permissions, SessionName, note
+
+if TYPE_CHECKING:
+    from athlete.boundary import Athlete, Terminal
+    from athlete.events import Activity
+    from athlete.messages import Delivery
+
+_EXIT_CODES = {"answered": 0, "waiting": 4, "stopped": 130, "interrupted": 130}
+_LARGEST_INPUT = 4_000_000
+_PIPE_PATIENCE = 3
+
+
+def run(
+    text: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="What to do.")] = None,
+    as_json: AsJson = False,
+    files: Annotated[
+        list[Path] | None,
+        typer.Option("--file", exists=True, dir_okay=False, help="Attach a file; repeatable."),
+    ] = None,
+    latest: Continue = False,
+    session: SessionName = None,
+    name: Name = None,
+    model: Model = None,
+    permissions: Permissions = None,
+    directory: Directory = None,
+) -> None:
+    """Run one turn and print the answer. Piped input is added to TEXT.
+
+    Exit codes: 0 answered, 1 failed, 2 bad usage or settings, 4 waiting on a request,
+    130 interrupted.
+    """
+    choice = context.SessionChoice(directory, latest, session, name, model, permissions)
+    words = " ".join(text or ())
+    piped = _piped_input(required=not (words or choice.resumes or files))
+    message = "\n\n".join(part for part in (words, piped) if part.strip())
+    if not (message or files or choice.resumes):
+        raise UsageError('Say what to do, as in: athlete run "summarise README.md"')
+    raise typer.Exit(context.run(_run(choice, message, files or [], as_json)))
+
+
+def _piped_input(*, required: bool) -> str:
+    from athlete.text import decode
+
+    if sys.stdin is None or sys.stdin.isatty():
+        return ""
+    # A shell's pipe is waited for. A socket is how a program leaves open an input it never uses.
+    is_socket = stat.S_ISSOCK(os.fstat(sys.stdin.fileno()).st_mode)
+    if not select.select([sys.stdin], [], [], _PIPE_PATIENCE)[0]:
+        if is_socket and not required:
+            return ""
+        note("Waiting for piped input. If there is none, add: < /dev/null")
+    data = sys.stdin.buffer.read(_LARGEST_INPUT + 1)
+    if len(data) > _LARGEST_INPUT:
+        raise UsageError("The piped input is over 4 MB. Save it and attach it with --file.")
+    if (text := decode(data) if data else "") is None:
+        raise UsageError("The piped input is not text. Save it and attach it with --file.")
+    return text
+
+
+async def _run(choice: context.SessionChoice, text: str, files: list[Path], as_json: bool) -> int:
+    import asyncio
+
+    from .display import plain, print_json
+
+    async with choice.entered() as (athlete, terminal):
+        loop = asyncio.get_running_loop()
+        work = asyncio.create_task(_see_through(athlete, terminal, text, files))
+        received: list[int] = []
+
+        def interrupt(number: int) -> None:
+            received.append(number)
+            work.cancel()
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, interrupt, number)
+        await asyncio.wait([work])
+        if signal.SIGINT in received:  # the person means stop; the system only means exit
+            await terminal.say("/stop")
+        outcome = await terminal.outcome()
+        if received:
+            outcome["status"] = "interrupted"
+            note(f"Interrupted. To go on: athlete --session {terminal.session}")
+        elif (reply := work.result()) is not None:
+            outcome |= {"status": "answered", "answer": reply, "error": None}
+        session = await terminal.describe()
+        for request in session["requests"]:
+            note(
+                f"Request {request['id']} is waiting. To go on: athlete approve {request['id']} && "
+                f"athlete run --session {terminal.session}"
+            )
+        for job in await athlete.jobs():
+            if job["session"] == terminal.session and job["status"] == "running":
+                note(f"Job {job['id']} is still running. To end it: athlete stop {job['session']}")
+
+    if as_json:
+        print_json(outcome)
+    elif answer := outcome["answer"]:
+        print(plain(answer) if sys.stdout.isatty() else answer)
+    return _EXIT_CODES.get(outcome["status"], 1)
+
+
+async def _see_through(
+    athlete: "Athlete", terminal: "Terminal", text: str, files: list[Path]
+) -> str | None:
+    """Return the reply if `text` was a command that set no work going."""
+    from .following import follow
+
+    reply = None
+    if text or files:
+        await terminal.deliver(lambda delivery: _show(delivery, earlier=True))
+        reply = await terminal.say(text, files)
+    else:
+        await terminal.carry_on()
+    if reply is not None:
+        if (await terminal.describe())["state"] in ("idle", "waiting"):
+            return reply
+        note(reply)
+    while True:
+        await follow(athlete, terminal, _progress, _show, until_rest=True)
+        waiting = (await terminal.describe())["requests"]
+        if not (waiting and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+            return None
+        if (approved := await _confirm(waiting[0]["id"], waiting[0]["summary"])) is None:
+            return None
+        note(await terminal.say(f"/{'approve' if approved else 'deny'} {waiting[0]['id']}") or "")
+
+
+async def _confirm(request: int, summary: str) -> bool | None:
+    """None if the person ends the input instead."""
+    import asyncio
+    import termios
+
+    from .following import SHORT_ANSWERS
+
+    loop, typed = asyncio.get_running_loop(), asyncio.Event()
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed ahead is no answer to this
+    while True:
+        first_line = summary.partition("\n")[0][:60]
+        print(
+            f"Allow request {request} ({first_line})? [y/n] ", end="", file=sys.stderr, flush=True
+        )
+        loop.add_reader(sys.stdin, typed.set)
+        try:
+            await typed.wait()
+        finally:
+            loop.remove_reader(sys.stdin)
+        typed.clear()
+        if not (line := sys.stdin.readline()):
+            return None
+        if (answer := SHORT_ANSWERS.get(line.strip().lower())) is not None:
+            return answer
+
+
+def _progress(activity: "Activity") -> None:
+    from athlete.events import ToolFailed, ToolStarted
+
+    from .display import plain
+
+    match activity:
+        case ToolStarted(summary):
+            note(plain(f"· {summary}"))
+        case ToolFailed(reason):
+            note(plain(f"  ! {reason}"))
+
+
+def _show(delivery: "Delivery", earlier: bool = False) -> None:
+    """All but this run's own answer, which goes to stdout at the end."""
+    from .display import worded
+
+    if earlier or delivery.kind != "answer":
+        note(worded(delivery))

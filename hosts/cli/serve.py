@@ -1,0 +1,57 @@
+"""`athlete serve`: the messengers, and all the work that their chats have under way."""
+
+import gc
+import importlib
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+
+from athlete.errors import SettingsError
+
+from . import context
+from .context import Directory, note
+
+_SET_UP_BY = {"telegram": "athlete telegram setup", "weixin": "athlete weixin login"}
+
+
+def serve(directory: Directory = None) -> None:
+    """Serve every messenger that is set up, and carry on unfinished work."""
+    serve_hosts([], directory)
+
+
+def serve_hosts(wanted: Sequence[str], directory: Path | None) -> None:
+    """Serve the hosts that are `wanted`, or else all that are set up."""
+    context.run(_serve(wanted, directory))
+
+
+async def _serve(wanted: Sequence[str], directory: Path | None) -> None:
+    import asyncio
+
+    import structlog
+
+    from athlete.boundary import Athlete, send_file
+
+    from ..chat.host import run_host
+
+    home, settings = context.settings_for(directory)
+    names = [name for name in wanted or _SET_UP_BY if settings.value(f"{name}.token")]
+    if not names:
+        steps = " or ".join(f"`{_SET_UP_BY[name]}`" for name in wanted or _SET_UP_BY)
+        raise SettingsError(f"There is no messenger to serve. Run {steps} first.")
+    ending = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, ending.set)
+
+    async with (
+        Athlete.open(home, settings, "serve", [send_file]) as athlete,
+        asyncio.TaskGroup() as tasks,
+    ):
+        modules = [importlib.import_module(f"...{name}", __name__) for name in names]
+        hosts = [tasks.create_task(run_host(athlete, it.connect(athlete))) for it in modules]
+        gc.freeze()  # what start-up built lasts for good, so collections need not walk it
+        structlog.get_logger().info("serving", hosts=" ".join(names))
+        note(f"Serving {' and '.join(names)} with {settings.provider.model}. Ctrl-C ends it.")
+        await ending.wait()
+        for host in hosts:
+            host.cancel()
+    structlog.get_logger().info("shut down")
