@@ -21,7 +21,6 @@ KINDS = ("message", "edited_message", "callback_query")
 _NEAR_THE_LIMIT = 4000  # the apps cut a long paste at a line's end when there is one close by
 _DECISION = re.compile(r"/(approve|deny) \d+")
 _START = re.compile(r"/start(?:\s+(\S+))?", re.IGNORECASE)
-_ADDRESSED_COMMAND = re.compile(r"\A(/\w+)@\w+bot\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -121,8 +120,8 @@ def _is_private(message: Json, sender: Json | None) -> bool:
 
 
 def _as_typed(inbound: Inbound, message: Json) -> Inbound:
-    """Undo what the app does to a new message: its own commands, albums and cut pastes."""
-    text = _ADDRESSED_COMMAND.sub(r"\1", inbound.text)
+    """Undo what the app does to a new message: its /start, albums and cut pastes."""
+    text = inbound.text
     if start := _START.fullmatch(text):
         text = f"/link {start[1]}" if start[1] else "/help"
     length = utf16_len(message.get("text", ""))
