@@ -12,6 +12,7 @@ from athlete.messages import Inbound, Route
 from athlete.redaction import redact
 
 _COPY_WINDOW_SECONDS = 15
+_LONGEST_COMMAND = 100
 
 
 def receive(
@@ -34,6 +35,11 @@ def receive(
     outbox.release(tx, route)
 
     caller = Caller(tx, desk, sender.person_id, _conversation(tx, desk, sender.person_id), route)
+    # The rest of a paste may begin like a command, but a short line after one is meant as such.
+    if len(message.text) > _LONGEST_COMMAND and intake.continues_paste(
+        tx, caller.session_id, message
+    ):
+        return True
     if paired:
         role = "the owner" if caller.is_owner else "a guest"
         reply: str | None = f"Paired. You are {role} here. Give me some work, or try /help."

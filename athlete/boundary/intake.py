@@ -26,17 +26,23 @@ def attachment_paths(desk: Desk, session: str, names: Sequence[str]) -> list[Pat
     return [folder / secrets.token_hex(3) / safe_name(name) for name in names]
 
 
+def continues_paste(tx: Tx, session: str, message: Inbound) -> bool:
+    if message.attachments or message.quote or message.edited:
+        return False
+    return inbox.continue_cut(tx, session, message, _WAIT_FOR_REST if message.cut else 0)
+
+
 def from_chat(tx: Tx, desk: Desk, session: str, channel: str, message: Inbound) -> None:
-    wait = _WAIT_FOR_REST if message.cut or message.grouped else 0
-    is_plain = not (message.attachments or message.quote or message.edited)
-    if is_plain and inbox.continue_cut(tx, session, message.text, wait=wait, cut=message.cut):
+    if continues_paste(tx, session, message):
         return
+    wait = _WAIT_FOR_REST if message.cut or message.grouped else 0
     if message.attachments and not message.text.strip():
         wait = _WAIT_FOR_TEXT
     paths = attachment_paths(desk, session, [file.name for file in message.attachments])
     downloads = dict(zip(paths, message.attachments, strict=True))
     entry = _worded(desk, tx.now, channel, message, paths)
-    inbox.put(tx, session, entry, wait=wait, cut=message.cut, channel=channel, downloads=downloads)
+    cut_at = message.sent_at if message.cut else None
+    inbox.put(tx, session, entry, wait=wait, cut_at=cut_at, channel=channel, downloads=downloads)
     sessions.written_to(tx, session, message.text or "(a file)", None)
 
 

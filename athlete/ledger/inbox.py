@@ -10,9 +10,11 @@ from athlete.events import Wake
 from athlete.ledger import journal
 from athlete.ledger.schema import inbox, requests
 from athlete.ledger.store import Tx
-from athlete.messages import Attachment, Entry, Input
+from athlete.messages import Attachment, Entry, Inbound, Input
+from athlete.redaction import redact
 
 NEVER = float("inf")
+_SAME_PASTE_SECONDS = 5
 _LONGEST_WAIT = 10  # a `ready_at` further off than this means that the clock was put back
 
 
@@ -35,36 +37,37 @@ def put(
     entry: Entry,
     *,
     wait: float = 0,
-    cut: bool = False,
+    cut_at: float | None = None,
     channel: str | None = None,
     downloads: Mapping[Path, Attachment] | None = None,
 ) -> None:
-    """`wait` gives more messages that long to follow; `cut` lets the next one `continue_cut`."""
+    """`wait` gives more messages that long to follow; `cut_at` lets the next `continue_cut`."""
     tx.run(
         _PUT,
         session_id=session,
         entry=journal.encode(entry),
         channel=channel if downloads else None,
         downloads={str(path): asdict(file) for path, file in (downloads or {}).items()},
-        cut=cut,
+        cut_at=cut_at,
         ready_at=tx.now + wait,
     )
     tx.signal(Wake(session))
 
 
 def put_decision(tx: Tx, session: str, request: int) -> None:
-    tx.run(_PUT, session_id=session, request_id=request, cut=False, ready_at=tx.now)
+    tx.run(_PUT, session_id=session, request_id=request, ready_at=tx.now)
     tx.signal(Wake(session))
 
 
-def continue_cut(tx: Tx, session: str, text: str, *, wait: float, cut: bool) -> bool:
-    """Add `text` to a paste that was cut short, if the newest row is one."""
+def continue_cut(tx: Tx, session: str, rest: Inbound, wait: float) -> bool:
+    """Add to a paste that was cut short, if the newest row is one and was sent with `rest`."""
     rows = tx.run(_OF_SESSION, session=session).all()
-    if not (rows and rows[-1].cut):
+    if not (rows and rows[-1].cut_at and rest.sent_at - rows[-1].cut_at <= _SAME_PASTE_SECONDS):
         return False
     entry = journal.decode(rows[-1].entry)
-    joined = journal.encode(replace(entry, text=entry.text + text))
-    tx.run(_CHANGE, row=rows[-1].id, entry=joined, cut=cut, ready_at=tx.now + wait)
+    joined = journal.encode(replace(entry, text=redact(entry.text + rest.text)))
+    cut_at = rest.sent_at if rest.cut else None
+    tx.run(_CHANGE, row=rows[-1].id, entry=joined, cut_at=cut_at, ready_at=tx.now + wait)
     tx.signal(Wake(session))
     return True
 

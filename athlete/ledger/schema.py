@@ -4,7 +4,6 @@ from typing import Any
 
 from sqlalchemy import (
     JSON,
-    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -94,7 +93,7 @@ inbox = _table(
     Column("request_id", Integer),
     Column("channel", Text),  # set while attachments are still to be fetched from it
     Column("downloads", JSON),
-    Column("cut", Boolean, nullable=False),
+    Column("cut_at", Double),  # when it was sent, if it is a paste that the channel cut short
     Column("ready_at", Double, nullable=False),
     Index("inbox_by_session", "session_id"),
 )

@@ -25,7 +25,7 @@ log = structlog.get_logger()
 _ATTEMPTS = 7
 _LONGEST_RETRY_AFTER = 300
 _LONGEST_SILENCE = 300
-_BACKOFF = tenacity.wait_exponential_jitter(0.5, max=20, jitter=0.25)
+_BACKOFF = tenacity.wait_exponential(0.5, max=20) + tenacity.wait_random(0, 0.25)
 
 
 class ModelClient:

@@ -136,7 +136,7 @@ def upgrade() -> None:
         sa.Column("request_id", sa.Integer(), nullable=True),
         sa.Column("channel", sa.Text(), nullable=True),
         sa.Column("downloads", sa.JSON(), nullable=True),
-        sa.Column("cut", sa.Boolean(), nullable=False),
+        sa.Column("cut_at", sa.Double(), nullable=True),
         sa.Column("ready_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),

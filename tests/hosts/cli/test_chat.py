@@ -1,0 +1,121 @@
+import asyncio
+import os
+import pty
+
+import pytest
+
+from tests.fakes.model import KEY, Say, call, use
+from tests.fakes.server import until
+from tests.install import COMMAND
+
+
+class Keyboard:
+    """The command on a real pseudo-terminal."""
+
+    async def start(self, install, *arguments):
+        self._master, slave = pty.openpty()
+        self._screen = b""
+        self.child = await asyncio.create_subprocess_exec(
+            COMMAND,
+            *arguments,
+            env=install.env | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"},
+            cwd=install.workspace,
+            stdin=slave,
+            stdout=slave,
+            stderr=slave,
+            start_new_session=True,
+        )
+        self._slave = slave
+        asyncio.get_running_loop().add_reader(self._master, self._read)
+
+    def _read(self):
+        self._screen += os.read(self._master, 65536)
+
+    @property
+    def screen(self):
+        return self._screen.decode(errors="replace")
+
+    async def answer(self, prompt, keys):
+        await until(lambda: prompt in self.screen)
+        os.write(self._master, keys.encode())
+
+    async def close(self):
+        if self.child.returncode is None:
+            self.child.kill()
+            await self.child.wait()
+        asyncio.get_running_loop().remove_reader(self._master)
+        os.close(self._master)
+        os.close(self._slave)
+
+
+@pytest.fixture
+async def keyboard():
+    yield (made := Keyboard())
+    await made.close()
+
+
+async def test_a_new_user_is_asked_for_a_model_and_then_chats(install, model, keyboard):
+    install.env = {name: it for name, it in install.env.items() if "PROVIDER" not in name}
+    model.will(use("run_shell", command="touch made"), "All\ndone \x1b[2J")
+    model.will(Say("Never", wait=asyncio.Event()))
+    await keyboard.start(install)
+    await keyboard.answer("URL", f"{model.url}/v1\r")
+    await keyboard.answer("name", "some-model\r")
+    await keyboard.answer("API key", f"{KEY}\r")
+    await keyboard.answer(">", "make it\r")
+    await keyboard.answer("y approves", "y\r")
+    await keyboard.answer("done \\x1b[2J", "think\r")
+    await model.asked(3)
+    await keyboard.answer("", "\x03")
+    await keyboard.answer("Stopped.", "/exit\r")
+    assert await keyboard.child.wait() == 0
+    assert (install.workspace / "made").exists()
+    assert keyboard.screen.count("All") == 1
+    assert KEY not in keyboard.screen
+
+
+async def test_run_asks_at_the_keyboard(install, model, keyboard):
+    model.will(use("run_shell", command="touch made"), "Done")
+    await keyboard.start(install, "run", "go")
+    await keyboard.answer("[y/n]", "y\r")
+    assert await keyboard.child.wait() == 0
+    assert (install.workspace / "made").exists()
+
+
+async def test_piped_lines_are_answered_in_turn(install, model):
+    model.will(use("run_shell", command="true"), "One", "Two")
+    chat = await install.run(stdin="first\n/approve\n/new\nsecond\n")
+    assert chat.code == 0
+    assert chat.out.index("One") < chat.out.index("New conversation") < chat.out.index("Two")
+    assert len(model.heard()) == 1
+
+
+async def test_a_terminal_session_goes_on_from_the_phone_as_it_was(inside, model, tmp_path):
+    (project := tmp_path / "project").mkdir()
+    await inside.start()
+    options = ("-C", project, "--permissions", "read-only", "--name", "desk")
+    assert (await inside.install.run("run", "tortoise", *options)).code == 0
+    assert str(project) in await inside.ask("/resume desk")
+    assert "read-only" in (await inside.calls(call("write_file", path="f", content="")))[0]
+    assert "tortoise" in model.heard()[0]
+
+
+async def test_serve_leaves_an_interrupted_terminal_session_until_it_is_resumed(inside, model):
+    model.will(Say("Never", wait=asyncio.Event()), "Hello", "Finished")
+    running = await inside.install.start(
+        "run", "go", "--name", "desk", stdin=asyncio.subprocess.DEVNULL
+    )
+    await model.asked()
+    await running.kill()
+    assert await inside.ask("hi") == "Hello"
+    assert "Resumed" in await inside.ask("/resume desk")
+    assert await inside.hears() == "Finished"
+
+
+async def test_serve_carries_on_a_terminal_session_whose_request_is_approved(inside, model):
+    await inside.start()
+    model.will(use("run_shell", command="touch made"), "Done")
+    assert (await inside.install.run("run", "go")).code == 4
+    assert "Nothing is running" not in (await inside.install.run("approve", 1)).out
+    await model.asked(2)
+    assert (await inside.install.run("run", "--continue")).out == "Done\n"

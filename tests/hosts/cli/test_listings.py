@@ -1,0 +1,46 @@
+import structlog
+
+from athlete.logs import configure, newest_first
+from tests.fakes.model import KEY, use
+
+
+async def test_config_sets_gets_and_masks(install):
+    del install.env["ATHLETE_PROVIDER__API_KEY"]
+    assert (await install.run("config", "set", "provider.api_key", stdin=f"{KEY}\n")).code == 0
+    assert (await install.run("config", "set", "telegram.allowed_users", "1,2")).code == 0
+    assert (await install.run("config", "get", "telegram.allowed_users")).out == '["1", "2"]\n'
+    shown = (await install.run("config", "show")).out
+    assert "provider.api_key = ********" in shown
+    assert KEY not in shown + (install.home / "config.json").read_text()
+    assert (await install.run("config", "path")).out == f"{install.home / 'config.json'}\n"
+    assert (
+        "Did you mean provider.model" in (await install.run("config", "get", "provider.modl")).err
+    )
+
+
+async def test_each_listing_shows_what_happened(inside, model):
+    inside.install.allow_everything()
+    model.will(use("run_shell", command="echo 你好"), "Done")
+    await inside.say("a first task")
+    await inside.at_rest()
+    await inside.channel.bury(await inside.channel.next_delivery("owner"), "blocked")
+    for command, shown in (
+        ("sessions", "a first task"),
+        ("jobs", "echo 你好"),
+        ("tools", "send_file"),
+        ("status", "blocked"),
+        ("pair", "guest"),
+    ):
+        assert shown in (await inside.install.run(command)).out
+    assert "could not be sent" in await inside.hears()
+    assert (await inside.install.run("outbox", "retry", 1)).code == 0
+    assert await inside.hears() == "Done"
+
+
+def test_logs_rotate_and_are_read_across_files(tmp_path):
+    configure(tmp_path, "info")
+    for number in range(8):
+        structlog.get_logger().info("filler", number=number, text="x" * 1_000_000)
+    assert [it["number"] for it in newest_first(tmp_path)] == list(range(7, -1, -1))
+    assert {it.stat().st_mode & 0o777 for it in tmp_path.iterdir()} == {0o600}
+    assert len(list(tmp_path.iterdir())) == 2
