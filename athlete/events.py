@@ -30,11 +30,18 @@ class ToolFailed:
 
 
 @dataclass(frozen=True, slots=True)
+class Status:
+    """A line about something slow that is no tool, such as a download. Each replaces the last."""
+
+    line: str
+
+
+@dataclass(frozen=True, slots=True)
 class Idle:
     """The turn has ended, or waits."""
 
 
-Activity = Thinking | Text | ToolStarted | ToolFailed | Idle
+Activity = Thinking | Text | ToolStarted | ToolFailed | Status | Idle
 
 
 @dataclass(frozen=True, slots=True)

@@ -68,9 +68,10 @@ class Input:
 
 @dataclass(frozen=True, slots=True)
 class Note:
-    """A fact from the runtime, such as a job's ending."""
+    """A fact from the runtime, such as a job's ending. `topic` is for code to recognise it by."""
 
     text: str
+    topic: Literal["", "ended", "extended", "retry", "continue", "compact"] = ""
     kind: Literal["note"] = "note"
 
 
@@ -83,20 +84,27 @@ class Call:
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    input_tokens: int = 0
+    input_tokens: int = 0  # all of them, those read from or written to a cache included
     output_tokens: int = 0
     cached_tokens: int = 0
+    cache_write_tokens: int = 0
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """One response of the model. With no calls, it is the turn's answer."""
+    """One response of a model. `text` is what may be shown, and never its thinking."""
 
     text: str = ""
     calls: tuple[Call, ...] = ()
     cut_off: bool = False
     usage: Usage = Usage()
+    model: str = ""
+    native: Json = field(default_factory=dict)  # reasoning as it came, to replay to that model
     kind: Literal["reply"] = "reply"
+
+    @property
+    def is_answer(self) -> bool:
+        return not (self.calls or self.cut_off)
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,10 +113,25 @@ class Result:
     text: str
     failed: bool = False
     images: tuple[str, ...] = ()
+    seconds: float = 0
+    pending: bool = False  # it reports on something that is still under way
     kind: Literal["result"] = "result"
 
 
-Entry = Instructions | Input | Note | Reply | Result
+@dataclass(frozen=True, slots=True)
+class Compaction:
+    """How the entries before it are shown from now on. Numbers are positions in the journal."""
+
+    start: int = 0  # `summary` and `facts` stand for the entries before this, but for those `kept`
+    summary: str = ""
+    facts: str = ""
+    kept: tuple[int, ...] = ()
+    trimmed: int = 0  # tool output before this is cut to a stub,
+    clip: int | None = None  # and after it to this many characters
+    kind: Literal["compaction"] = "compaction"
+
+
+Entry = Instructions | Input | Note | Reply | Result | Compaction
 
 
 # To a person

@@ -13,7 +13,7 @@ from athlete.workspace.paths import Workspace
 _LONGEST_PROJECT_NOTES = 32_000
 
 
-def instructions(workspace: Workspace, profile: Profile) -> str:
+def instructions(workspace: Workspace, profile: Profile, role: str) -> str:
     facts = (
         f"Workspace: {workspace.root} ({platform.system()}). Paths are relative to it.\n"
         f"Scratch files: {workspace.scratch}\n"

@@ -31,7 +31,9 @@ class Agent:
         session, steps = turn.session, 0
         workspace = Workspace(session.workspace, self.gate.home, session.id)
         workspace.prepare()
-        current = instructions(workspace, policy.profile_of(session, self.gate.settings))
+        current = instructions(
+            workspace, policy.profile_of(session, self.gate.settings), "assistant"
+        )
         while True:
             if calls := turn.journal.open_calls():
                 if not await self.gate.advance(turn, calls):

@@ -49,7 +49,7 @@ class Terminal:
             else:
                 raise UsageError(f"There is no session in {workspace} to continue.")
             if name:
-                commands.rename(caller, name)
+                commands.conversations.rename(caller, name)
             if permissions:
                 sessions.change(tx, caller.session_id, permissions=permissions)
             return next(journal.newest_first(tx, caller.session_id), (0,))[0]

@@ -14,6 +14,7 @@ SCHEMA_VERSION = 1
 
 Profile = Literal["read-only", "workspace-write", "full-access"]
 PROFILES: tuple[Profile, ...] = get_args(Profile)  # from least to most
+Thinking = Literal["off", "low", "medium", "high", "max"]
 
 
 def _list(value: object) -> object:
@@ -61,6 +62,7 @@ Url = Annotated[str, AfterValidator(_url)]
 Token = Annotated[SecretStr, AfterValidator(_token)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_list)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _UNSET = SecretStr("")
 
 
@@ -75,11 +77,44 @@ class Section(BaseModel):
 
 
 class Provider(Section):
-    base_url: Url = Field(
-        default="", description="The model server, such as https://api.deepseek.com"
+    model: str = Field(default="", description="A model, such as anthropic/claude-sonnet-4-5")
+    base_url: Url = Field(default="", description="Its server, if not the preset's own")
+    api_key: Token = Field(default=_UNSET, description="Its key, if not in the usual variable")
+    preset: str = Field(default="", description="Whose quirks apply, if the URL does not say")
+    api: Literal["chat", "responses", "anthropic"] | None = Field(
+        default=None, description="The wire format, if not the preset's"
     )
-    api_key: Token = Field(default=_UNSET, description="Its key, if it needs one")
-    model: str = Field(default="", description="The model's name on that server")
+    thinking: Thinking | None = Field(default=None, description="How hard the model thinks")
+    fallback: Names = Field(default=(), description="Models that take over in an outage, in order")
+    context_window: int | None = Field(
+        default=None, ge=2048, description="Tokens, where the server or preset does not say"
+    )
+    max_output_tokens: int | None = Field(default=None, ge=1, description="Most in one response")
+    timeout: float = Field(default=300, gt=0, description="Seconds that a stream may be silent")
+    input_price: Dollars | None = Field(default=None, description="Dollars per million tokens")
+    output_price: Dollars | None = Field(default=None, description="Dollars per million tokens")
+
+
+class Local(Section):
+    server: str = Field(default="", description="The llama-server program, if not on PATH")
+    context_window: int = Field(
+        default=16384, ge=2048, description="Tokens; more takes more memory"
+    )
+    arguments: Names = Field(default=(), description="More arguments for llama-server")
+
+
+class Budget(Section):
+    daily_usd: Dollars = Field(default=20, description="The most that is spent in a day")
+    daily_tokens: int | None = Field(
+        default=None,
+        ge=0,
+        description="The most tokens in a day; if unset, 50 million on remote models with no price",
+    )
+    steps_per_turn: int = Field(default=500, ge=1, description="The most model calls unattended")
+
+
+class Retention(Section):
+    days: int = Field(default=30, ge=1, description="How long job logs and long output are kept")
 
 
 class Permissions(Section):
@@ -135,7 +170,13 @@ class Settings(Section):
     timezone: Annotated[str, AfterValidator(_zone)] = Field(
         default="", description="An IANA zone; the system's if empty"
     )
+    role: Literal["assistant", "coding", "research"] = Field(
+        default="assistant", description="The lead's instructions, and what counts as finished"
+    )
     provider: Provider = Provider()
+    local: Local = Local()
+    budget: Budget = Budget()
+    retention: Retention = Retention()
     permissions: Permissions = Permissions()
     shell: Shell = Shell()
     telegram: Telegram = Telegram()

@@ -29,7 +29,7 @@ _RUNNING_FOR_CALL = _JOBS.where(
     executions.c.status == "running",
     executions.c.call_id == bindparam("call"),
 )
-_CREATE = insert(executions).values(kind="job", status="running", epoch=1, restarts=0)
+_CREATE = insert(executions).values(kind="job", status="running", epoch=1, restarts=0, outages=0)
 _CHANGE = update(executions).where(executions.c.id == bindparam("job"))
 
 

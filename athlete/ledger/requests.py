@@ -18,6 +18,7 @@ class Request:
     session: str
     person: int
     status: str
+    kind: str
     tool: str
     arguments: str
     summary: str
@@ -63,7 +64,7 @@ def left_over(tx: Tx, session: str, tool: str, arguments: str) -> Request | None
 
 
 def create(tx: Tx, session: str, person: int, call: Call, summary: str) -> Request:
-    stored = {"tool": call.name, "arguments": call.arguments, "call_id": call.id}
+    stored = {"kind": "call", "tool": call.name, "arguments": call.arguments, "call_id": call.id}
     asked = {"status": "pending", "summary": summary, "asked_at": tx.now}
     return Request(*tx.run(_CREATE, session_id=session, person_id=person, **stored, **asked).one())
 

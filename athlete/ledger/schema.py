@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
     Column,
     Double,
     ForeignKey,
@@ -73,6 +74,9 @@ sessions = Table(
     Column("title", Text, nullable=False),
     Column("workspace", Text, nullable=False),
     Column("permissions", Text),  # null follows the settings
+    Column("model", Text),  # likewise, as do `thinking` and `role`
+    Column("thinking", Text),
+    Column("role", Text),
     Column("terminal", Text),  # the process its person last wrote from; null for a chat
     Column("todos", JSON, nullable=False),
     Column("active_at", Double, nullable=False),
@@ -124,6 +128,8 @@ executions = _table(
     Column("process", Text, nullable=False),
     Column("epoch", Integer, nullable=False),
     Column("restarts", Integer, nullable=False),
+    Column("outages", Integer, nullable=False),  # how often in a row no model could be reached
+    Column("wake_at", Double),  # when a turn that waits is tried again
     Column("call_id", Text),  # the call that waits for this job; null in the background
     Column("command", Text),
     Column("outcome", Text),
@@ -140,6 +146,7 @@ requests = _table(
     _session(),
     Column("person_id", ForeignKey("people.id"), nullable=False),  # whom it is put to
     Column("status", Text, nullable=False, index=True),
+    Column("kind", Text, nullable=False),  # "call", or the cap reached: "budget" or "steps"
     Column("tool", Text, nullable=False),
     Column("arguments", Text, nullable=False),
     Column("summary", Text, nullable=False),
@@ -147,6 +154,39 @@ requests = _table(
     Column("asked_at", Double, nullable=False),
     Column("ended_at", Double),
     Index("requests_by_session", "session_id", "call_id"),
+)
+
+# Spending
+
+usage = Table(
+    "usage",
+    metadata,
+    Column("day", Text, primary_key=True),  # in the owner's zone, as 2027-01-31
+    Column("session_id", Text, primary_key=True),  # no foreign key: deleting it refunds nothing
+    Column("model", Text, primary_key=True),
+    Column("calls", Integer, nullable=False),
+    Column("input_tokens", BigInteger, nullable=False),
+    Column("output_tokens", BigInteger, nullable=False),
+    Column("cached_tokens", BigInteger, nullable=False),
+    Column("unpriced_tokens", BigInteger, nullable=False),  # on remote models with no price
+    Column("usd", Double, nullable=False),
+    Column("seconds", Double, nullable=False),
+)
+
+budget_days = Table(
+    "budget_days",
+    metadata,
+    Column("day", Text, primary_key=True),
+    Column("allowances", Integer, nullable=False),  # the caps count this many times over
+    Column("warned", Integer, nullable=False),  # the allowance that was last warned about
+)
+
+prices = Table(
+    "prices",
+    metadata,
+    Column("model", Text, primary_key=True),
+    Column("facts", JSON, nullable=False),
+    Column("found_at", Double, nullable=False),
 )
 
 # Channels

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Row, bindparam, case, insert, or_, select, update
 
 from athlete.config import Profile
+from athlete.config.settings import Thinking
 from athlete.ledger import dialect, people, schema
 from athlete.ledger.schema import seen_files, sessions, started_calls
 from athlete.ledger.store import Tx
@@ -24,6 +25,9 @@ class Session:
     title: str
     workspace: Path
     permissions: Profile | None
+    model: str | None
+    thinking: Thinking | None
+    role: str | None
     terminal: str | None
     todos: list[Json]
     active_at: float
@@ -57,6 +61,9 @@ def from_row(row: Row[*tuple[Any, ...]]) -> Session:
         title=row.title,
         workspace=Path(row.workspace),
         permissions=row.permissions,
+        model=row.model,
+        thinking=row.thinking,
+        role=row.role,
         terminal=row.terminal,
         todos=row.todos,
         active_at=row.active_at,

@@ -38,7 +38,7 @@ _TURNS = select(*(executions.c[name] for name in _COLUMNS)).where(executions.c.k
 _IS_OPEN = (executions.c.status == "running") | (executions.c.status == "waiting")
 _OF_SESSION = _TURNS.where(executions.c.session_id == bindparam("session"))
 _OPEN = _OF_SESSION.where(_IS_OPEN)
-_CREATE = insert(executions).values(kind="turn", status="running", epoch=1, restarts=0)
+_CREATE = insert(executions).values(kind="turn", status="running", epoch=1, restarts=0, outages=0)
 _HELD = sessions.SELECT.join(executions).where(
     executions.c.id == bindparam("turn"),
     executions.c.epoch == bindparam("epoch"),

@@ -15,5 +15,9 @@ class ToolSpec:
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
+    """The first `Instructions` among the entries is the system prompt, wherever it stands."""
+
     entries: Sequence[Entry]
-    tools: Sequence[ToolSpec]
+    tools: Sequence[ToolSpec] = ()
+    session: str = ""  # for providers that route to a cache by key
+    rewritten: int = 0  # this many leading entries were written before history was last compacted

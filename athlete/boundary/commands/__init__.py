@@ -1,0 +1,13 @@
+"""The one table of slash commands, for every host. Each runs inside one transaction."""
+
+from athlete.boundary.caller import Caller
+from athlete.boundary.commands import access, conversations, work
+from athlete.boundary.commands.table import COMMANDS, command, run
+
+__all__ = ["COMMANDS", "access", "conversations", "run", "work"]
+
+
+@command
+def help_(_caller: Caller, _: str) -> str:
+    """List the commands"""
+    return "\n".join(f"/{name} - {it.summary}" for name, it in sorted(COMMANDS.items()))

@@ -1,0 +1,46 @@
+"""Recognising a command, and the table that holds them."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from athlete.boundary.caller import Caller
+from athlete.errors import UsageError
+
+Handler = Callable[[Caller, str], str]
+
+_COMMAND = re.compile(r"[/／]([a-z_]+)(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL | re.ASCII)
+LISTED = 10
+
+
+@dataclass(frozen=True)
+class Command:
+    run: Handler
+    summary: str
+
+
+COMMANDS: dict[str, Command] = {}
+
+
+def command(handler: Handler) -> Handler:
+    COMMANDS[handler.__name__.strip("_")] = Command(handler, handler.__doc__ or "")
+    return handler
+
+
+def run(caller: Caller, text: str) -> str | None:
+    """The command's reply, or None if `text` is a message for the agent."""
+    if not (found := _COMMAND.fullmatch(text.strip().replace("\u3000", " "))):
+        return None
+    name, argument = found[1].lower(), found[2] or ""
+    if name not in COMMANDS:
+        # With more words it is likely a path, as in "/tmp is full".
+        return None if argument else f"There is no command /{name}. /help lists them."
+    try:
+        return COMMANDS[name].run(caller, argument)
+    except UsageError as error:
+        return str(error)
+
+
+def brief(text: str, length: int = 80) -> str:
+    line = " ".join(text[: length * 4].split())
+    return line if len(line) <= length else f"{line[: length - 1]}…"
