@@ -1,0 +1,64 @@
+"""The WeChat messages that one delivery becomes."""
+
+import io
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+from athlete.messages import Delivery
+
+from ..chat.messenger import Refused
+from . import markdown
+
+MOST_PIECES = 3
+_PIECE = 3750  # of WeChat's 4,000 characters; the rest is for the notes that follow a piece
+_BEGINNING = 1500
+
+_HOW_TO_DECIDE = "Reply 1 to approve, 2 to deny. 回复 1（同意）或 2（拒绝）。"
+_REST_IN_FILE = "Continued in `{0}`. 余下内容见 `{0}`。"
+_WHOLE_IN_FILE = "This is only the beginning: read all of it in `{0}`. 以上仅为开头，全文见 `{0}`。"
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    content: Path | bytes
+
+    def open(self) -> BinaryIO:
+        if isinstance(self.content, bytes):
+            return io.BytesIO(self.content)
+        try:
+            return self.content.open("rb")
+        except OSError as error:
+            raise Refused(f"its copy in the outbox cannot be read: {error.strerror}") from None
+
+
+Part = str | Upload
+
+
+def parts_of(delivery: Delivery) -> list[Part]:
+    if delivery.file:
+        return [*_text_parts(delivery), Upload(delivery.file.name, delivery.file)]
+    return _text_parts(delivery) or ["…"]
+
+
+def _text_parts(delivery: Delivery) -> list[Part]:
+    text, asks = delivery.text, delivery.kind == "request"
+    render = markdown.adapt if asks or delivery.kind == "answer" else markdown.plain
+    hint = "" if delivery.request is None else f"\n\n{_HOW_TO_DECIDE}"
+
+    # A command is approved as a whole, so it is never spread over several messages.
+    most = 1 if asks or delivery.file else MOST_PIECES
+    pieces = [render(piece) for piece in islice(markdown.split(text, _PIECE), most + 1)]
+    if len(pieces) <= most:
+        return [*pieces[:-1], pieces[-1] + hint] if pieces else []
+
+    if asks:  # the file goes first: nobody is asked to decide before they can read all of it
+        start = render(next(markdown.split(text, _BEGINNING)))
+        whole = Upload("request.txt", text.encode())
+        return [whole, f"{start}\n\n{_WHOLE_IN_FILE.format(whole.name)}{hint}"]
+    start = markdown.beginning(text, _BEGINNING)
+    name = "answer.md" if delivery.kind == "answer" else "message.txt"
+    opening = f"{render(start).rstrip()}\n\n{_REST_IN_FILE.format(name)}{hint}".lstrip()
+    return [opening, Upload(name, text.removeprefix(start).encode())]
