@@ -12,7 +12,7 @@ from athlete.agent.instructions import instructions
 from athlete.ledger import Tx, journal, outbox, requests, turns
 from athlete.ledger.turns import Turn
 from athlete.messages import Call, Instructions, Reply, Result
-from athlete.providers import ModelClient, ModelError, Prompt
+from athlete.providers import Catalog, ModelClient, ModelError, Prompt
 from athlete.redaction import redact
 from athlete.tools import Gate, policy
 from athlete.workspace.paths import Workspace
@@ -23,7 +23,8 @@ _CUT_OFF = "Not run: your response hit the output limit. Do it in smaller pieces
 
 @dataclass(frozen=True)
 class Agent:
-    model: ModelClient
+    catalog: Catalog
+    client: ModelClient
     gate: Gate
 
     async def run(self, turn: Turn) -> None:
@@ -43,7 +44,9 @@ class Agent:
             if turn.journal.open_calls():  # one that was approved after the turn had moved on
                 continue
             prompt = Prompt(turn.journal.entries, self.gate.registry.specs)
-            reply = _storable(await self.model.complete(prompt, turn.show), turn.journal.call_ids)
+            model = self.catalog.resolve(session.model, session.thinking)
+            reply = await self.client.complete(model, prompt, turn.show)
+            reply = _storable(reply, turn.journal.call_ids)
             await turn.commit(partial(_record, turn, reply))
             if not reply.calls:
                 return

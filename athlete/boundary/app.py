@@ -14,13 +14,13 @@ from athlete.boundary.channel import Channel, Traits
 from athlete.boundary.desk import Desk
 from athlete.boundary.terminal import Terminal
 from athlete.config import Home, Settings
-from athlete.errors import AthleteError, SettingsError, UsageError
+from athlete.errors import AthleteError, UsageError
 from athlete.events import Bus, Changed
 from athlete.ledger import Ledger, Tx, channels, inbox, jobs, outbox, people, sessions, turns
 from athlete.messages import Json, Route
 from athlete.orchestrator import Orchestrator
 from athlete.orchestrator.duty import Duty
-from athlete.providers import ModelClient
+from athlete.providers import Catalog, ModelClient
 from athlete.tools import Gate, Registry, Tool
 from athlete.workspace.jobs import Jobs
 from athlete.workspace.paths import make_workspace
@@ -43,8 +43,9 @@ class Athlete:
         cls, home: Home, settings: Settings, work: Work, host_tools: Sequence[Tool[Any]] = ()
     ) -> AsyncIterator[Self]:
         """`work` is the turns that this process runs: none, its terminals', or every chat's."""
+        catalog = Catalog(home, settings)
         if work != "none":
-            _require_model(settings)
+            _require_model(catalog)
         registry = Registry({"builtin": builtin.TOOLS, "host": host_tools})
         home.create()
         logs.configure(home.logs, settings.log.level)
@@ -54,13 +55,13 @@ class Athlete:
             bus, shell = Bus(), Jobs(home, settings)
             ledger = Ledger(home, bus)
             stack.callback(ledger.close)
-            desk = Desk(home, settings, ledger, shell)
+            desk = Desk(home, settings, ledger, shell, catalog)
             if work == "serve":
                 make_workspace(desk.workspace_for(people.OWNER))
                 await ledger.write(channels.mark_served, channels.SERVER)
-            model = ModelClient(settings.provider)
+            model = ModelClient(home, settings)
             stack.push_async_callback(model.close)
-            agent = Agent(model, Gate(registry, settings, home, shell))
+            agent = Agent(catalog, model, Gate(registry, settings, home, shell))
             orchestrator = Orchestrator(ledger, bus, agent, shell, Duty(serving=work == "serve"))
             stack.push_async_callback(orchestrator.close)
             stack.enter_context(bus.listening(orchestrator.on_event))
@@ -169,12 +170,10 @@ class Athlete:
         ]
 
 
-def _require_model(settings: Settings) -> None:
-    if not (settings.provider.base_url and settings.provider.model):
-        raise SettingsError(
-            "No model is set. Run `athlete setup`, or set ATHLETE_PROVIDER__BASE_URL, "
-            "ATHLETE_PROVIDER__MODEL and ATHLETE_PROVIDER__API_KEY."
-        )
+def _require_model(catalog: Catalog) -> None:
+    """A fallback that cannot work is reported now, and not in the outage that it was for."""
+    catalog.resolve()
+    catalog.fallbacks()
 
 
 @contextmanager

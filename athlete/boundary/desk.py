@@ -6,6 +6,7 @@ from pathlib import Path
 
 from athlete.config import Home, Settings
 from athlete.ledger import Ledger, people
+from athlete.providers import Catalog
 from athlete.workspace.jobs import Jobs
 from athlete.workspace.paths import is_too_broad
 
@@ -16,6 +17,7 @@ class Desk:
     settings: Settings
     ledger: Ledger
     jobs: Jobs
+    catalog: Catalog
     served: set[str] = field(default_factory=set)  # the channels that this process sends on
 
     def workspace_for(self, person: int) -> Path:

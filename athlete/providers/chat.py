@@ -123,7 +123,7 @@ class Stream:
             return ""
         event = json.loads(data)
         if event.get("error"):
-            raise failures.from_event(event["error"])
+            raise failures.InStream(event["error"])
         choice = (event.get("choices") or [{}])[0]
         if usage := event.get("usage") or choice.get("usage"):
             self._usage = Usage(

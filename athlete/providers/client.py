@@ -2,17 +2,17 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
-import structlog
-import tenacity
 from pydantic_core import to_json
 
-from athlete.config.settings import Provider
+from athlete.config import Home, Settings
 from athlete.events import Activity, Text, Thinking
 from athlete.messages import Input, Reply, Result
 from athlete.providers import chat, failures
+from athlete.providers.catalog import Model
 from athlete.providers.failures import ModelError, Transient
 from athlete.providers.prompt import Prompt
 from athlete.providers.sse import EventParser
@@ -20,53 +20,42 @@ from athlete.providers.sse import EventParser
 if TYPE_CHECKING:
     from aiohttp import ClientResponse, ClientSession
 
-log = structlog.get_logger()
-
-_ATTEMPTS = 7
-_LONGEST_RETRY_AFTER = 300
 _LONGEST_SILENCE = 300
-_BACKOFF = tenacity.wait_exponential(0.5, max=20) + tenacity.wait_random(0, 0.25)
 
 
 class ModelClient:
-    def __init__(self, provider: Provider) -> None:
-        self._provider = provider
-        self._session: ClientSession | None = None
+    def __init__(self, home: Home, settings: Settings) -> None:
+        self._settings = settings
+        self._sessions: dict[str, ClientSession] = {}
 
-    async def complete(self, prompt: Prompt, show: Callable[[Activity], None]) -> Reply:
-        pictured = any(isinstance(it, Input | Result) and it.images for it in prompt.entries)
-        if pictured:
-            try:
-                body = await asyncio.to_thread(self._encode, prompt, True)
-                return await self._with_retries(body, show)
-            except ModelError as error:  # an image it will not take must not spoil the session
-                if error.status not in (400, 413, 415, 422):
-                    raise
-        return await self._with_retries(self._encode(prompt, False), show)
+    async def complete(
+        self, model: Model, prompt: Prompt, show: Callable[[Activity], None]
+    ) -> Reply:
+        """One attempt. Whether to wait and try again is the caller's decision."""
+        if any(isinstance(it, Input | Result) and it.images for it in prompt.entries):
+            with suppress(failures.Rejected):  # an image must not spoil the session
+                body = await asyncio.to_thread(chat.request, model.id, prompt, vision=True)
+                return await self._post(model, to_json(body), show)
+        return await self._post(model, to_json(chat.request(model.id, prompt, vision=False)), show)
+
+    async def window(self, model: Model) -> int | None:
+        if model.preset == "local":
+            return self._settings.local.context_window
+        given = self._settings.provider.context_window if model.is_configured else None
+        return given or model.server.quirks.window
 
     async def close(self) -> None:
-        if self._session:
-            await self._session.close()
+        for session in self._sessions.values():
+            await session.close()
 
-    def _encode(self, prompt: Prompt, vision: bool) -> bytes:
-        return to_json(chat.request(self._provider.model, prompt, vision=vision))
-
-    async def _with_retries(self, body: bytes, show: Callable[[Activity], None]) -> Reply:
-        retrying = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception(_is_worth_retrying),
-            wait=_pause,
-            stop=tenacity.stop_after_attempt(_ATTEMPTS),
-            reraise=True,
-        )
-        return await retrying(self._post, body, show)
-
-    async def _post(self, body: bytes, show: Callable[[Activity], None]) -> Reply:
+    async def _post(self, model: Model, body: bytes, show: Callable[[Activity], None]) -> Reply:
         from athlete import http  # commands that call no model are spared aiohttp
 
-        url, key = self._provider.base_url, self._provider.api_key.get_secret_value()
-        if not self._session:
-            local = urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
-            self._session = http.open_session(None if local else http.proxy_for(url))
+        url, key = model.server.url, model.server.key
+        if url not in self._sessions:
+            self._sessions[url] = http.open_session(
+                http.proxy_for(url) if model.is_remote else None
+            )
         headers = {"Content-Type": "application/json"}
         if key:
             headers["Authorization"] = f"Bearer {key}"
@@ -74,9 +63,16 @@ class ModelClient:
         try:
             async with (
                 asyncio.timeout(_LONGEST_SILENCE) as silence,
-                self._session.post(url + chat.PATH, data=body, headers=headers) as response,
+                self._sessions[url].post(
+                    url + chat.PATH, data=body, headers=headers, allow_redirects=False
+                ) as response,
             ):
-                return await _read(response, silence, show)
+                if response.status != 200:
+                    said = await response.text(errors="replace")
+                    raise failures.classify(model, response.status, response.headers, said)
+                return replace(await _read(response, silence, show), model=model.name)
+        except failures.InStream as error:
+            raise failures.classify(model, error.status, {}, error.body) from None
         except http.network_errors() as error:
             reason = "it went silent" if silence.expired() else str(error) or type(error).__name__
             raise Transient(f"Cannot reach the model server at {url}: {reason}.") from None
@@ -85,9 +81,6 @@ class ModelClient:
 async def _read(
     response: "ClientResponse", silence: asyncio.Timeout, show: Callable[[Activity], None]
 ) -> Reply:
-    if response.status != 200:
-        said = await response.text(errors="replace")
-        raise failures.from_response(response.status, response.headers, said)
     if response.content_type == "text/html":
         raise ModelError("The model server sent a web page. Check provider.base_url.")
     stream, parser = chat.Stream(), EventParser()
@@ -108,14 +101,3 @@ async def _read(
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise Transient(f"The model's response could not be read ({error}).") from None
     return stream.reply()
-
-
-def _is_worth_retrying(error: BaseException) -> bool:
-    return isinstance(error, Transient) and (error.wait or 0) <= _LONGEST_RETRY_AFTER
-
-
-def _pause(state: tenacity.RetryCallState) -> float:
-    error = state.outcome.exception() if state.outcome else None
-    log.warning("model call failed", attempt=state.attempt_number, error=error)
-    asked = error.wait if isinstance(error, Transient) else None
-    return _BACKOFF(state) if asked is None else asked

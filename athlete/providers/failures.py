@@ -1,26 +1,24 @@
-"""What a failed model call means, and whether to try again."""
+"""What a failed model call means. A 200 is not always success, nor a 429 always temporary."""
 
 import json
+import math
+import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from athlete.errors import AthleteError
+from athlete.messages import Json
+from athlete.providers.catalog import Model
 from athlete.redaction import redact
-
-_NEXT_STEPS = {
-    401: "Check the key: athlete config set provider.api_key",
-    402: "The account's credit is spent.",
-    403: "Check that the key may use this model.",
-    404: "Check provider.base_url (it often ends in /v1) and provider.model.",
-}
 
 
 class ModelError(AthleteError):
-    def __init__(self, message: str, status: int = 0) -> None:
+    """Trying again will not help."""
+
+    def __init__(self, message: str) -> None:
         super().__init__(redact(message))
-        self.status = status
 
 
 class Transient(ModelError):
@@ -31,33 +29,141 @@ class Transient(ModelError):
         self.wait = wait
 
 
-def from_response(status: int, headers: Mapping[str, str], body: str) -> ModelError:
-    message = f"The model server answered {status}: {redact(_said(body))[:400].rstrip('.')}."
-    if status in (408, 409, 429) or status >= 500:
-        return Transient(message, _retry_after(headers))
-    return ModelError(f"{message} {_NEXT_STEPS.get(status, '')}".strip(), status)
+class Overflow(ModelError):
+    """The prompt does not fit the model's window, which is `limit` tokens if the server said."""
+
+    def __init__(self, message: str, limit: int | None = None) -> None:
+        super().__init__(message)
+        self.limit = limit
 
 
-def from_event(error: object) -> ModelError:
+class Denied(ModelError):
+    """The key is wrong, or the quota is spent."""
+
+
+class Malformed(ModelError):
+    """The model tried to call a tool and got the form wrong. It may do better if asked again."""
+
+
+class Rejected(ModelError):
+    """The server objects to something in the request. `said` is all that it said."""
+
+    def __init__(self, message: str, said: str) -> None:
+        super().__init__(message)
+        self.said = said
+
+
+class InStream(Exception):
     """An error inside a response that began with 200."""
-    code = error.get("code") if isinstance(error, dict) else None
-    status = code if isinstance(code, int) and 400 <= code < 600 else 500
-    return from_response(status, {}, json.dumps({"error": error}))
+
+    def __init__(self, error: object) -> None:
+        self.body = json.dumps({"error": error}, ensure_ascii=False)
+        details = error if isinstance(error, dict) else {}
+        code = details.get("code")
+        if isinstance(code, int) and 400 <= code < 600:
+            self.status = code
+        else:
+            self.status = _STATUS_OF.get(str(code)) or _STATUS_OF.get(str(details.get("type")), 500)
 
 
-def _said(body: str) -> str:
-    with suppress(ValueError, LookupError, TypeError):
+_STATUS_OF = {
+    "invalid_request_error": 400,
+    "invalid_prompt": 400,
+    "invalid_image": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "request_too_large": 413,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+    "overloaded_error": 529,
+    "1002": 429,  # MiniMax, as are the next two
+    "1004": 401,
+    "2013": 400,
+}
+_SPENT_CODES = re.compile(
+    r"insufficient_quota|credit_balance_exhausted|\w+_spend_limit_(exceeded|reached)|1113|1008"
+    r"|exceeded_current_quota_error|Arrearage|AllocationQuota\.FreeTierOnly"
+)
+_SPENT = re.compile(
+    r'credit balance is too low|specified (workspace )?API usage limits|"quotaId": *"[^"]*PerDay'
+)
+_BAD_KEY = re.compile(
+    r"API_KEY_INVALID|API key not valid|pass a valid API key"
+)  # Gemini's is a 400
+_OVERFLOW = re.compile(
+    r"context_length_exceeded|exceed_context_size|exceeds? (the )?(available )?context"
+    r"|maximum (context|prompt) length|(prompt|input) (is )?too long|request_too_large"
+    r"|input token count.{0,20}exceeds|greater than the context length|model token limit"
+    r"|context window exceeds|reduce the length of the messages|prompt exceeds max length"
+    r"|max_model_len|range of input length|超过最大长度|上下文长度",
+    re.IGNORECASE,
+)
+_LIMIT = re.compile(
+    r"(?:(?:context|prompt) length is|tokens allowed|token limit|n_ctx\"|max_model_len"
+    r"|context size|tokens >)[ :=(]*(\d{3,9})\b"
+)
+_SERVER_FLAG = re.compile(r"--jinja|--enable-auto-tool-choice|--tool-call-parser|mmproj")
+_BAD_CALL = re.compile(r"tool_use_failed|failed to parse tool call|error parsing tool call", re.I)
+_RETRY_DELAY = re.compile(r'"retryDelay": *"(\d+(?:\.\d+)?)s"')
+
+
+def classify(model: Model, status: int, headers: Mapping[str, str], body: str) -> ModelError:
+    error, server = _error_in(body), model.server
+    reason = redact(" ".join(str(error.get("message") or body).split()))[:400].rstrip(".")
+    message = f"The server of {model.name} answered {status}: {reason or 'no reason given'}."
+    codes = _codes(error) - set(server.quirks.rate_codes)
+    if status == 402 or _SPENT.search(body) or any(map(_SPENT_CODES.fullmatch, codes)):
+        return Denied(f"{message} The account's credit or quota is spent: add to it, or /model.")
+    if status in (401, 403) or _BAD_KEY.search(body):
+        return Denied(f"{message} Check the key in {server.key_name}, and that it has this model.")
+    is_rate = status == 429 or "rate_limit_exceeded" in codes  # which may say "too many tokens"
+    if not is_rate and (status == 413 or _OVERFLOW.search(f"{body} {reason}")):
+        limit = _LIMIT.search(f"{body} {reason}")
+        return Overflow(message, int(limit[1]) if limit else None)
+    if _BAD_CALL.search(body):
+        return Malformed(f"{model.name} wrote a tool call that its server could not read.")
+    if _SERVER_FLAG.search(body):  # often a 500, which no retry will cure
+        return Rejected(f"{message} Start the server with the option that it names.", body)
+    passing = is_rate or status in (408, 409) or status >= 500
+    if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing):
+        return Transient(message, _wait(headers, body))
+    if status in (400, 415, 422) or (status == 404 and "image" in body):
+        return Rejected(message, body)
+    if 300 <= status < 400:
+        return ModelError(f"{server.url} redirects, and a key is not sent on. Set the final URL.")
+    if status == 404:
+        message += " Check the model's name, and provider.base_url (it often ends in /v1)."
+    return ModelError(message)
+
+
+def _error_in(body: str) -> Json:
+    with suppress(ValueError, LookupError, AttributeError, RecursionError):
         document = json.loads(body)
-        error = (document[0] if isinstance(document, list) else document)["error"]
-        return str(error if isinstance(error, str) else error["message"])
-    return " ".join(body.split()) or "no reason given"
+        document = document[0] if isinstance(document, list) else document  # Gemini's is an array
+        error = document.get("error") or document
+        return error if isinstance(error, dict) else {"message": error}
+    return {}
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
+def _codes(error: Json) -> set[str]:
+    details = error.get("details")
+    inner = details.get("error_code") if isinstance(details, dict) else None
+    return {str(it) for it in (error.get("code"), error.get("type"), inner) if it}
+
+
+def _wait(headers: Mapping[str, str], body: str) -> float | None:
+    seconds = _asked_wait(headers, body)
+    return max(0, seconds) if math.isfinite(seconds) else None
+
+
+def _asked_wait(headers: Mapping[str, str], body: str) -> float:
     with suppress(KeyError, ValueError):
-        return max(0, float(headers["retry-after-ms"]) / 1000)
+        return float(headers["retry-after-ms"]) / 1000
     with suppress(KeyError, ValueError):
-        return max(0, float(headers["retry-after"]))
+        return float(headers["retry-after"])
     with suppress(KeyError, ValueError):
-        return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    return None
+        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    delay = _RETRY_DELAY.search(body)
+    return float(delay[1]) if delay else math.nan

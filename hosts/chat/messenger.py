@@ -60,7 +60,7 @@ class Messenger(ABC, Generic[Part]):
     async def poll(self) -> Batch:
         """Wait, under a hard deadline, for what follows the last committed batch."""
 
-    def committed(self, batch: Batch) -> None:  # noqa: B027
+    def committed(self, batch: Batch) -> None:
         """The batch is in the ledger, so the service may now be told that it arrived."""
 
     @abstractmethod
@@ -74,20 +74,20 @@ class Messenger(ABC, Generic[Part]):
     async def send(self, delivery: Delivery, part: Part) -> Receipt:
         """Send `part`, which is number `delivery.parts_sent` of `split`."""
 
-    async def held(self, delivery: Delivery, reason: str) -> None:  # noqa: B027
+    async def held(self, delivery: Delivery, reason: str) -> None:
         """The delivery now waits for its person, who has no other account to take it."""
 
     @abstractmethod
     async def typing(self, chat: str) -> None:
         """Show for about five seconds that work is going on."""
 
-    async def preview(self, chat: str, text: str) -> None:  # noqa: B027
+    async def preview(self, chat: str, text: str) -> None:
         """Show the answer so far, where the service can take it back."""
 
-    async def progress(self, chat: str, line: str) -> None:  # noqa: B027
+    async def progress(self, chat: str, line: str) -> None:
         """Show or update the one line about long work."""
 
-    async def quiet(self, chat: str) -> None:  # noqa: B027
+    async def quiet(self, chat: str) -> None:
         """Clear whatever `typing`, `preview` and `progress` left."""
 
     @abstractmethod

@@ -87,7 +87,7 @@ class Sender:
                 await self._messenger.held(delivery, str(error))
         except Exception as error:  # one delivery that cannot be sent must not end the host
             unforeseen = not isinstance(error, Refused)
-            log.error("dead letter", delivery=delivery.id, error=error, exc_info=unforeseen)  # noqa: G201
+            log.error("dead letter", delivery=delivery.id, error=error, exc_info=unforeseen)
             await persistently(channel.bury, delivery, str(error))
         else:
             if lane.times_heard == times_heard:

@@ -32,8 +32,7 @@ def chat(
         return
     from .conversation import converse
 
-    provider = context.settings_for(directory, model)[1].provider
-    if not (provider.base_url and provider.model) and sys.stdin.isatty():
+    if not context.settings_for(directory, model)[1].provider.model and sys.stdin.isatty():
         setup.setup()
     context.run(
         converse(context.SessionChoice(directory, latest, session, name, model, permissions))
