@@ -1,8 +1,10 @@
 import shutil
+import time
 
 import pytest
 
 from athlete.ledger import dialect
+from athlete.ledger.schema import prices
 from tests.fakes.model import FakeModel
 from tests.inside import Inside
 from tests.install import Install
@@ -17,9 +19,13 @@ async def model():
 
 @pytest.fixture(scope="session")
 def empty_ledger(tmp_path_factory):
-    """Migrating takes a process of its own, so it is done once."""
+    """Migrating and looking up a price each take a process of their own, so both are done here."""
     path = tmp_path_factory.mktemp("ledger") / "control-plane.sqlite"
-    dialect.open_current(path).close()
+    with dialect.open_current(path) as connection, connection.begin():
+        unknown = {"tiers": [], "window": None}
+        connection.execute(
+            prices.insert(), {"model": "test-model", "facts": unknown, "found_at": time.time()}
+        )
     return path
 
 

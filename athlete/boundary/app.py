@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 
 from athlete import builtin, logs
 from athlete.agent import Agent
+from athlete.agent.calling import ModelCaller
 from athlete.boundary import decisions, pairing, queries
 from athlete.boundary.channel import Channel, Traits
 from athlete.boundary.desk import Desk
@@ -21,6 +22,7 @@ from athlete.messages import Json, Route
 from athlete.orchestrator import Orchestrator
 from athlete.orchestrator.duty import Duty
 from athlete.providers import Catalog, ModelClient
+from athlete.providers.prices import Prices
 from athlete.tools import Gate, Registry, Tool
 from athlete.workspace.jobs import Jobs
 from athlete.workspace.paths import make_workspace
@@ -61,7 +63,8 @@ class Athlete:
                 await ledger.write(channels.mark_served, channels.SERVER)
             model = ModelClient(home, settings)
             stack.push_async_callback(model.close)
-            agent = Agent(catalog, model, Gate(registry, settings, home, shell))
+            caller = ModelCaller(settings, catalog, model, Prices(ledger, settings), desk.windows)
+            agent = Agent(caller, Gate(registry, settings, home, shell))
             orchestrator = Orchestrator(ledger, bus, agent, shell, Duty(serving=work == "serve"))
             stack.push_async_callback(orchestrator.close)
             stack.enter_context(bus.listening(orchestrator.on_event))

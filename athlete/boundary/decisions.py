@@ -1,5 +1,6 @@
 """Answering requests. An answer with no id binds only to a request that its sender has seen."""
 
+from athlete.agent import budget
 from athlete.boundary.caller import Caller
 from athlete.errors import UsageError
 from athlete.ledger import Tx, outbox, requests
@@ -12,6 +13,8 @@ def decide(tx: Tx, person: int, number: int, *, approve: bool) -> Request:
         raise UsageError(f"No request {number} was put to you.")
     if not requests.decide(tx, request, approve=approve):
         raise UsageError(f"Request {number} was already {request.status}.")
+    if request.kind != "call":
+        budget.decide(tx, request, approve=approve)
     return request
 
 

@@ -18,6 +18,7 @@ class Desk:
     ledger: Ledger
     jobs: Jobs
     catalog: Catalog
+    windows: dict[str, int] = field(default_factory=dict)  # of the models used so far
     served: set[str] = field(default_factory=set)  # the channels that this process sends on
 
     def workspace_for(self, person: int) -> Path:

@@ -19,6 +19,8 @@ def state_of(tx: Tx, session: str) -> str:
         return "working" if tx.is_alive(turn.process) else "interrupted"
     if inbox.ready_in(tx, session) is not None:
         return "queued"
+    if turn and turn.wake_at:
+        return "retrying" if turn.wake_at > tx.now else "queued"
     return "waiting" if turn or requests.pending_in(tx, session) else "idle"
 
 

@@ -60,7 +60,12 @@ class Terminal:
 
     async def carry_on(self) -> None:
         """Take up, from here, whatever the session had under way."""
-        await self._act(Caller.take_over)
+
+        def take_up(caller: Caller) -> None:
+            caller.take_over()
+            turns.hurry(caller.tx, caller.session_id)
+
+        await self._act(take_up)
 
     async def say(
         self, text: str, files: Sequence[Path] = (), *, approves: bool | None = None
@@ -108,17 +113,20 @@ class Terminal:
         def read(tx: Tx) -> Json:
             turn = turns.latest(tx, self.session)
             status = {"done": "answered"}.get(turn.status, turn.status) if turn else "idle"
-            if status != "failed" and requests.pending_in(tx, self.session):
+            if turn and turn.wake_at:
+                status = "failed"
+            elif status != "failed" and requests.pending_in(tx, self.session):
                 status = "waiting"
             entries = (entry for _, entry in journal.newest_first(tx, self.session))
-            last = next((entry for entry in entries if isinstance(entry, Reply)), None)
+            said = turn.outcome if turn else None
+            answer = said or journal.answer_in(entries) if turn and turn.status == "done" else None
             added = journal.since(tx, self.session, self._opened_at)
             used = [asdict(entry.usage) for _, entry in added if isinstance(entry, Reply)]
             return {
                 "session": self.session,
                 "status": status,
-                "answer": last.text if last and turn and turn.status == "done" else None,
-                "error": turn.outcome if turn else None,
+                "answer": answer,
+                "error": said if status == "failed" else None,
                 "verification": None,
                 "usage": {name: sum(it[name] for it in used) for name in asdict(Usage())},
             }

@@ -77,6 +77,7 @@ async def job(params: Job, context: Context) -> Outcome:
     if not outcome:
         seconds = _FOREGROUND_SECONDS if params.action == "wait" else 0
         ending = await context.jobs.wait(session, found.id, seconds)
-        outcome = ending.outcome if ending else "still running"
+        outcome = ending.outcome if ending else None
     output = "" if params.action == "status" else context.jobs.output(session, found.id)
-    return Outcome(f"Job {found.id}: {outcome}.\n{output}".strip())
+    text = f"Job {found.id}: {outcome or 'still running'}.\n{output}"
+    return Outcome(text.strip(), pending=not outcome)

@@ -90,6 +90,13 @@ def upsert(table: Table, *columns: str) -> Insert:
     return statement.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
 
 
+def accumulate(table: Table, *columns: str) -> Insert:
+    """An insert that, if the key is taken, adds its values to the row's."""
+    statement = insert(table)
+    sums = {name: table.c[name] + statement.excluded[name] for name in columns}
+    return statement.on_conflict_do_update(index_elements=table.primary_key, set_=sums)
+
+
 def explain(error: DBAPIError, path: Path) -> LedgerError:
     code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF
     step = _NEXT_STEPS.get(code, "Check the disk and the file's permissions.")

@@ -65,6 +65,7 @@ def continue_cut(tx: Tx, session: str, rest: Inbound, wait: float) -> bool:
     if not (rows and rows[-1].cut_at and rest.sent_at - rows[-1].cut_at <= _SAME_PASTE_SECONDS):
         return False
     entry = journal.decode(rows[-1].entry)
+    assert isinstance(entry, Input)
     joined = journal.encode(replace(entry, text=redact(entry.text + rest.text)))
     cut_at = rest.sent_at if rest.cut else None
     tx.run(_CHANGE, row=rows[-1].id, entry=joined, cut_at=cut_at, ready_at=tx.now + wait)

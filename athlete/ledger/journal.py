@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, insert, select
 
 from athlete.ledger.schema import journal
 from athlete.ledger.store import Tx
-from athlete.messages import Call, Entry, Instructions, Reply, Result
+from athlete.messages import Call, Compaction, Entry, Instructions, Note, Reply, Result
 
 Rows = list[tuple[int, Entry]]
 
@@ -56,6 +56,19 @@ def open_calls(newest_first: Iterable[Entry]) -> list[Call]:
     return []
 
 
+def answer_in(newest_first: Iterable[Entry]) -> str:
+    """The last reply's text, joined to the parts of it that were cut off at the output limit."""
+    parts: list[str] = []
+    for entry in newest_first:
+        if isinstance(entry, Reply):
+            if parts and (entry.calls or not entry.cut_off):
+                break
+            parts.insert(0, entry.text)
+        elif parts and isinstance(entry, Note) and entry.topic == "ended":
+            break
+    return "".join(parts)
+
+
 class Journal:
     """A copy in memory, which a reader tops up with the rows after `last_id`."""
 
@@ -63,6 +76,8 @@ class Journal:
         self.entries: list[Entry] = []
         self.last_id = 0
         self.instructions = ""
+        self.last_model = ""
+        self.compaction = 0, Compaction()  # the latest, with its position
         self.call_ids: set[str] = set()
 
     def extend(self, rows: Rows) -> None:
@@ -75,6 +90,28 @@ class Journal:
                 self.instructions = entry.text
             elif isinstance(entry, Reply):
                 self.call_ids.update(call.id for call in entry.calls)
+                self.last_model = entry.model or self.last_model
+            elif isinstance(entry, Compaction):
+                self.compaction = len(self.entries) - 1, entry
 
     def open_calls(self) -> list[Call]:
         return open_calls(reversed(self.entries))
+
+    def wants_compaction(self) -> bool:
+        for entry in reversed(self.entries):
+            match entry:
+                case Note(topic="compact"):
+                    return True
+                case Reply() | Compaction() | Note(topic="ended"):
+                    break
+        return False
+
+    def awaits_model(self) -> bool:
+        for entry in reversed(self.entries):
+            match entry:
+                case Instructions() | Compaction() | Note(topic="compact"):
+                    continue
+                case Reply() | Note(topic="ended"):
+                    return False
+            return True
+        return False

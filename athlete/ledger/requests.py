@@ -27,6 +27,7 @@ class Request:
     ended_at: float | None
 
 
+_IS_CALL = requests.c.kind == "call"
 _IN_SESSION = select(requests).where(requests.c.session_id == bindparam("session"))
 _FOR_CALL = _IN_SESSION.where(requests.c.call_id == bindparam("call"))
 _PENDING_IN_SESSION = _IN_SESSION.where(requests.c.status == "pending").order_by(requests.c.id)
@@ -58,14 +59,16 @@ def for_call(tx: Tx, session: str, call: Call) -> Request | None:
 
 def left_over(tx: Tx, session: str, tool: str, arguments: str) -> Request | None:
     """An earlier request for this very call that has not been acted on."""
-    same = (requests.c.tool == tool, requests.c.arguments == arguments)
+    same = (_IS_CALL, requests.c.tool == tool, requests.c.arguments == arguments)
     loose = (requests.c.call_id.is_(None), requests.c.status != "withdrawn")
     return next(iter(_where(tx, requests.c.session_id == session, *same, *loose)), None)
 
 
-def create(tx: Tx, session: str, person: int, call: Call, summary: str) -> Request:
-    stored = {"kind": "call", "tool": call.name, "arguments": call.arguments, "call_id": call.id}
-    asked = {"status": "pending", "summary": summary, "asked_at": tx.now}
+def create(
+    tx: Tx, session: str, person: int, kind: str, tool: str, arguments: str, summary: str
+) -> Request:
+    stored = {"kind": kind, "tool": tool, "arguments": arguments, "summary": summary}
+    asked = {"status": "pending", "asked_at": tx.now}
     return Request(*tx.run(_CREATE, session_id=session, person_id=person, **stored, **asked).one())
 
 
@@ -77,16 +80,27 @@ def decide(tx: Tx, request: Request, *, approve: bool) -> bool:
     decided = move(tx, requests, request.id, "approved" if approve else "denied")
     if decided:
         outbox.withdraw_question(tx, request.id)
-        inbox.put_decision(tx, request.session, request.id)
+        if approve or request.kind == "call":  # a cap that stands leaves nothing to wake for
+            inbox.put_decision(tx, request.session, request.id)
     return decided
+
+
+def _withdraw(tx: Tx, request: Request) -> None:
+    move(tx, requests, request.id, "withdrawn")
+    outbox.withdraw_question(tx, request.id)
+
+
+def withdraw_caps(tx: Tx, session: str) -> None:
+    for request in pending_in(tx, session):
+        if request.kind != "call":
+            _withdraw(tx, request)
 
 
 def withdraw_all(tx: Tx, session: str) -> int:
     """End the session's open requests, and void approvals that have not been acted on."""
     pending = pending_in(tx, session)
     for request in pending:
-        move(tx, requests, request.id, "withdrawn")
-        outbox.withdraw_question(tx, request.id)
+        _withdraw(tx, request)
     loose = (requests.c.session_id == session, requests.c.call_id.is_(None))
     tx.run(update(requests).where(*loose), call_id="")
     return len(pending)
@@ -95,7 +109,7 @@ def withdraw_all(tx: Tx, session: str) -> int:
 def act_on(tx: Tx, session: str, decided: list[int]) -> None:
     """Journal decisions that came after their calls were closed. Approved calls are made anew."""
     calls = []
-    for request in _where(tx, requests.c.id.in_(decided), requests.c.call_id.is_(None)):
+    for request in _where(tx, requests.c.id.in_(decided), _IS_CALL, requests.c.call_id.is_(None)):
         call = Call(f"call_{secrets.token_hex(8)}", request.tool, request.arguments)
         bind(tx, request, call.id)
         journal.append(tx, session, Note(f"Request {request.id} was {request.status}."))

@@ -115,6 +115,7 @@ seen_files = Table(
     Column("session_id", ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
     Column("path", Text, primary_key=True),
     Column("version", Text, nullable=False),
+    Column("at", Double, nullable=False),
 )
 
 # Control plane
@@ -177,8 +178,9 @@ budget_days = Table(
     "budget_days",
     metadata,
     Column("day", Text, primary_key=True),
-    Column("allowances", Integer, nullable=False),  # the caps count this many times over
-    Column("warned", Integer, nullable=False),  # the allowance that was last warned about
+    Column("extra_usd", Double, nullable=False),  # what the owner added to the caps
+    Column("extra_tokens", BigInteger, nullable=False),
+    Column("warned", Text, nullable=False),
 )
 
 prices = Table(

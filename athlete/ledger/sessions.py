@@ -46,7 +46,7 @@ _WRITTEN_TO = _CHANGE.values(
 )
 _CREATE = insert(sessions)
 _START_CALL = dialect.insert_new(started_calls)
-_SAW_FILE = dialect.upsert(seen_files, "version")
+_SAW_FILE = dialect.upsert(seen_files, "version", "at")
 _SEEN_VERSION = select(seen_files.c.version).where(
     seen_files.c.session_id == bindparam("session"), seen_files.c.path == bindparam("path")
 )
@@ -121,8 +121,14 @@ def start_call(tx: Tx, session: str, call: str) -> bool:
 
 
 def saw_file(tx: Tx, session: str, path: Path, version: str) -> None:
-    tx.run(_SAW_FILE, session_id=session, path=str(path), version=version)
+    tx.run(_SAW_FILE, session_id=session, path=str(path), version=version, at=tx.now)
 
 
 def seen_version(tx: Tx, session: str, path: Path) -> str | None:
     return tx.run(_SEEN_VERSION, session=session, path=str(path)).scalar()
+
+
+def seen_paths(tx: Tx, session: str, limit: int) -> list[str]:
+    """The files that were read or changed most recently."""
+    query = select(seen_files.c.path).where(seen_files.c.session_id == session)
+    return list(tx.run(query.order_by(seen_files.c.at.desc()).limit(limit)).scalars())

@@ -8,7 +8,7 @@ from athlete.ledger.store import Tx
 TRANSITIONS: dict[Table, dict[str, tuple[str, ...]]] = {
     executions: {
         "running": ("running", "waiting", "done", "failed", "stopping", "stopped"),
-        "waiting": ("running", "stopped"),
+        "waiting": ("running", "waiting", "failed", "stopped"),
         "stopping": ("stopped",),
     },
     requests: {"pending": ("approved", "denied", "withdrawn")},

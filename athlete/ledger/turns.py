@@ -1,19 +1,19 @@
 """Turns: claiming one, writing under its epoch, and the ways it ends."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import TypeVar
 
 from sqlalchemy import bindparam, insert, select
 
-from athlete.events import Activity, Bus, Progress, Stopped
-from athlete.ledger import inbox, jobs, journal, requests, sessions
+from athlete.events import Activity, Bus, Progress, Stopped, Wake
+from athlete.ledger import inbox, jobs, journal, outbox, requests, sessions
 from athlete.ledger.journal import Journal
 from athlete.ledger.schema import executions
 from athlete.ledger.sessions import Session
 from athlete.ledger.states import move
 from athlete.ledger.store import Ledger, Tx, persistently
-from athlete.messages import Note, Result
+from athlete.messages import Json, Note, Result
 
 T = TypeVar("T")
 
@@ -27,13 +27,15 @@ class State:
     epoch: int
     restarts: int  # how often in a row it was cut short before it got far
     outcome: str | None
+    outages: int = 0
+    wake_at: float | None = None
 
 
 class Superseded(Exception):
     """The turn was stopped or taken over, so this holder may write no more."""
 
 
-_COLUMNS = ("id", "session_id", "status", "process", "epoch", "restarts", "outcome")
+_COLUMNS = ["id", "session_id", *(field.name for field in fields(State)[2:])]
 _TURNS = select(*(executions.c[name] for name in _COLUMNS)).where(executions.c.kind == "turn")
 _IS_OPEN = (executions.c.status == "running") | (executions.c.status == "waiting")
 _OF_SESSION = _TURNS.where(executions.c.session_id == bindparam("session"))
@@ -66,9 +68,17 @@ def claim(tx: Tx, session: str, previous: State | None) -> State:
         turn = tx.insert(_CREATE, session_id=session, process=tx.process, started_at=tx.now)
         take_inbox(tx, session)
         return State(turn, session, "running", tx.process, 1, 0, None)
-    epoch, restarts = previous.epoch + 1, previous.restarts + (previous.status == "running")
-    move(tx, executions, previous.id, "running", process=tx.process, epoch=epoch, restarts=restarts)
-    return State(previous.id, session, "running", tx.process, epoch, restarts, None)
+    restarts = previous.restarts + (previous.status == "running")
+    taken: Json = {"process": tx.process, "epoch": previous.epoch + 1, "restarts": restarts}
+    move(tx, executions, previous.id, "running", wake_at=None, **taken)
+    return replace(previous, status="running", wake_at=None, **taken)
+
+
+def hurry(tx: Tx, session: str) -> None:
+    """Have a turn that waits out an outage try again now."""
+    if (turn := open_turn(tx, session)) and turn.wake_at:
+        move(tx, executions, turn.id, "waiting", wake_at=tx.now)
+        tx.signal(Wake(session))
 
 
 def take_inbox(tx: Tx, session: str) -> None:
@@ -83,15 +93,19 @@ def stop(tx: Tx, session: str) -> bool:
         jobs.mark_stopping(tx, job.id)
     if ended or running:
         note = "The person stopped this work and its jobs. Do not take it up again unless asked."
-        journal.append(tx, session, Note(note))
+        journal.append(tx, session, Note(note, "ended"))
     dropped = inbox.clear(tx, session) + requests.withdraw_all(tx, session)
     tx.signal(Stopped(session, jobs.last_of(tx, session)))
     return bool(ended or running or dropped)
 
 
-def fail(tx: Tx, session: str, reason: str) -> None:
-    """Give up the turn. Its history, its requests and the session's other jobs remain."""
+def fail(tx: Tx, failing: Session, reason: str) -> None:
+    """Give up the turn, and say why. Its history, its requests and background jobs remain."""
+    session = failing.id
     _end(tx, session, "failed", reason)
+    journal.append(tx, session, Note(f"That turn ended unfinished. {reason}", "ended"))
+    text = f"I could not finish. {reason}\nNothing is lost: write again to carry on."
+    outbox.put(tx, failing.route, "notice", text)
     for job in jobs.with_status(tx, "running", session):
         if job.call_id:
             jobs.mark_stopping(tx, job.id)
@@ -118,6 +132,7 @@ class Turn:
         self.id = state.id
         self.epoch = state.epoch
         self.restarts = state.restarts
+        self.outages = state.outages
         self.session = session
         self.journal = history
 

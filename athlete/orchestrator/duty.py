@@ -30,10 +30,14 @@ class Duty:
         """The session's turn if it is ours to run now; else how soon to ask again, if at all."""
         turn, wait = turns.open_turn(tx, session_id), inbox.ready_in(tx, session_id)
         running = turn is not None and turn.status == "running"
+        has_input = wait is not None
+        if turn and turn.wake_at and wait != 0:
+            wait = max(turn.wake_at - tx.now, 0)
         if wait is None and not running:
             return None
         session = sessions.get(tx, session_id)
-        if not self._is_ours(tx, session, has_input=wait is not None):
+        adopted = turn is not None and turn.process == tx.process
+        if not self._is_ours(tx, session, has_input=has_input or adopted):
             return None
         if turn and running and turn.process != tx.process and tx.is_alive(turn.process):
             return _LOOK_AGAIN_SECONDS

@@ -13,7 +13,7 @@ import structlog
 from athlete.agent import Agent
 from athlete.errors import AthleteError
 from athlete.events import Backgrounded, Bus, Changed, Event, Idle, Stopped, Wake
-from athlete.ledger import Ledger, Tx, inbox, jobs, outbox, persistently, turns
+from athlete.ledger import Ledger, Tx, inbox, jobs, persistently, turns
 from athlete.ledger.journal import Journal
 from athlete.ledger.turns import Superseded, Turn
 from athlete.messages import Note
@@ -43,6 +43,7 @@ class Orchestrator:
         self._shell = shell
         self._duty = duty
         self._runners: dict[str, _Runner] = {}
+        self._timers: dict[str, asyncio.TimerHandle] = {}
         self._watched: set[int] = set()
         self._tasks: set[asyncio.Task[None]] = set()
         self._killing: set[asyncio.Task[None]] = set()
@@ -63,6 +64,8 @@ class Orchestrator:
 
     async def close(self) -> None:
         """Leave turns as they stand, for the next process to carry on. Jobs keep running."""
+        for timer in self._timers.values():
+            timer.cancel()
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -91,7 +94,8 @@ class Orchestrator:
         for turn, task in held:
             if (turn.id, turn.epoch) not in current:
                 task.cancel()
-        for session in with_mail | {it.session for it in open_turns if it.status == "running"}:
+        unfinished = {it.session for it in open_turns if it.status == "running" or it.wake_at}
+        for session in with_mail | unfinished:
             self._wake(session)
         for job in stopping:
             self._spawn(self._kill(job.session, [job.id]), self._killing)
@@ -105,6 +109,13 @@ class Orchestrator:
             self._runners[session] = _Runner()
             self._spawn(self._attend(session, self._runners[session]), self._tasks)
         self._runners[session].woken.set()
+
+    def _wake_later(self, session: str, seconds: float) -> None:
+        if timer := self._timers.pop(session, None):
+            timer.cancel()
+        # The loop's clock stands still while a laptop sleeps, so a long wait is looked at again.
+        loop = asyncio.get_running_loop()
+        self._timers[session] = loop.call_later(min(seconds, 60), self._wake, session)
 
     async def _attend(self, session: str, runner: _Runner) -> None:
         """Run the session's turns for as long as it has any. One that waits holds no task."""
@@ -121,12 +132,9 @@ class Orchestrator:
                         await asyncio.wait([runner.turn[1]])
                         runner.turn = None
                         turn.show(Idle())
-                        if state.epoch > 1:  # input may have come before this process did
-                            runner.woken.set()
-                    case float() | int() as seconds:
-                        with suppress(TimeoutError):
-                            await asyncio.wait_for(runner.woken.wait(), seconds)
                         runner.woken.set()
+                    case float() | int() as seconds:
+                        self._wake_later(session, seconds)
         finally:
             del self._runners[session]
 
@@ -151,12 +159,7 @@ class Orchestrator:
         reason = redact(reason)
         log.warning("turn failed", session=turn.session.id, reason=reason)
 
-        def fail(tx: Tx) -> None:
-            turns.fail(tx, turn.session.id, reason)
-            text = f"I could not finish. {reason}\nNothing is lost: write again to carry on."
-            outbox.put(tx, turn.session.route, "notice", text)
-
-        await turn.commit(fail)
+        await turn.commit(lambda tx: turns.fail(tx, turn.session, reason))
 
     async def _stop(self, session: str, last_job: int) -> None:
         runner = self._runners.get(session)

@@ -15,16 +15,16 @@ def ask(tx: Tx, session: Session, call: Call, summary: str) -> Request:
     It goes to the owner even in a guest's session: a command with no sandbox can do all that the
     owner can, so a guest who approved their own would have raised their own permissions.
     """
-    if earlier := requests.left_over(tx, session.id, call.name, call.arguments):
-        request = requests.bind(tx, earlier, call.id)
-    else:
-        request = requests.create(tx, session.id, people.OWNER, call, _visible(summary))
+    request = requests.left_over(tx, session.id, call.name, call.arguments) or requests.create(
+        tx, session.id, people.OWNER, "call", call.name, call.arguments, _visible(summary)
+    )
+    request = requests.bind(tx, request, call.id)
     if request.status == "pending":
-        _announce(tx, session, request)
+        announce(tx, session, request)
     return request
 
 
-def _announce(tx: Tx, session: Session, request: Request) -> None:
+def announce(tx: Tx, session: Session, request: Request) -> None:
     route, asker = session.route, ""
     if not session.is_owners:
         waiting = f"Waiting for the owner to decide request {request.id}."
@@ -33,8 +33,12 @@ def _announce(tx: Tx, session: Session, request: Request) -> None:
         if not (to_owner := people.route_to(tx, request.person)):
             return  # they will find it in `athlete requests`
         route = to_owner
-    heading = f"Request {request.id}: allow `{request.tool}` in `{session.workspace}`{asker}?"
-    outbox.put(tx, route, "request", f"{heading}\n\n{fenced(request.summary)}", request=request.id)
+    if request.kind == "call":
+        heading = f"Request {request.id}: allow `{request.tool}` in `{session.workspace}`{asker}?"
+        text = f"{heading}\n\n{fenced(request.summary)}"
+    else:
+        text = f"Request {request.id}{asker}: {request.summary}"
+    outbox.put(tx, route, "request", text, request=request.id)
 
 
 def is_overtaken(tx: Tx, session: Session, request: Request) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import json
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -54,11 +55,10 @@ class Gate:
         cleared = await turn.commit(partial(self._clear, turn, calls))
         if cleared is None:
             return False
-        outcomes = await asyncio.gather(*(self._run(turn, valid) for valid in cleared))
+        settled = await asyncio.gather(*(self._timed(turn, valid) for valid in cleared))
 
         def store(tx: Tx) -> None:
-            for valid, outcome in zip(cleared, outcomes, strict=True):
-                result = Result(valid.call.id, outcome.text, outcome.failed, outcome.images)
+            for result, outcome in settled:
                 journal.append(tx, turn.session.id, result)
                 if outcome.record:
                     outcome.record(tx)
@@ -144,6 +144,12 @@ class Gate:
         once_only = valid.tool.governance.after_crash == "unknown"
         if once_only and not sessions.start_call(tx, turn.session.id, valid.call.id):
             raise UsageError(_UNKNOWN)
+
+    async def _timed(self, turn: Turn, valid: _Valid) -> tuple[Result, Outcome]:
+        started = time.monotonic()
+        it = await self._run(turn, valid)
+        seconds = round(time.monotonic() - started, 3)
+        return Result(valid.call.id, it.text, it.failed, it.images, seconds, it.pending), it
 
     async def _run(self, turn: Turn, valid: _Valid) -> Outcome:
         tool, workspace = valid.tool, Workspace(turn.session.workspace, self.home, turn.session.id)

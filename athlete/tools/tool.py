@@ -57,6 +57,7 @@ class Outcome:
     text: str
     failed: bool = False
     images: tuple[str, ...] = ()
+    pending: bool = False  # it reports on work still under way, so asking again is no loop
     record: Callable[[Tx], object] | None = None
 
 

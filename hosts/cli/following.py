@@ -5,7 +5,17 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from athlete.boundary import Athlete, Terminal
-from athlete.events import Activity, Changed, Event, Idle, Progress, Queued, Stopped
+from athlete.events import (
+    Activity,
+    Changed,
+    Event,
+    Idle,
+    Progress,
+    Queued,
+    Stopped,
+    Text,
+    ToolStarted,
+)
 from athlete.messages import TERMINAL, Delivery
 
 SHORT_ANSWERS = dict.fromkeys(("1", "y", "yes", "同意"), True) | dict.fromkeys(
@@ -22,11 +32,15 @@ async def follow(
     until_rest: bool,
 ) -> None:
     news = asyncio.Event()
+    # An outage is waited out only once the model has answered; before that it may be a wrong URL.
+    resting = {"idle", "waiting", "retrying"}
 
     def on_event(event: Event) -> None:
         match event:
             case Progress(session, _, activity) if session == terminal.session:
                 on_activity(activity)
+                if isinstance(activity, Text | ToolStarted):
+                    resting.discard("retrying")
                 if isinstance(activity, Idle):
                     news.set()
             case Queued() | Changed() | Stopped():
@@ -38,7 +52,7 @@ async def follow(
             session = await terminal.describe()
             await terminal.deliver(on_delivery)
             moved = session["channel"] != TERMINAL and session["state"] != "working"
-            if until_rest and (moved or session["state"] in ("idle", "waiting")):
+            if until_rest and (moved or session["state"] in resting):
                 return
             with suppress(TimeoutError):  # another process may hold the turn, and ends it silently
                 await asyncio.wait_for(news.wait(), 1 if until_rest else None)

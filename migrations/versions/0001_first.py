@@ -11,8 +11,9 @@ def upgrade() -> None:
     op.create_table(
         "budget_days",
         sa.Column("day", sa.Text(), nullable=False),
-        sa.Column("allowances", sa.Integer(), nullable=False),
-        sa.Column("warned", sa.Integer(), nullable=False),
+        sa.Column("extra_usd", sa.Double(), nullable=False),
+        sa.Column("extra_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("warned", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("day"),
     )
     op.create_table(
@@ -215,6 +216,7 @@ def upgrade() -> None:
         sa.Column("session_id", sa.Text(), nullable=False),
         sa.Column("path", sa.Text(), nullable=False),
         sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("session_id", "path"),
     )

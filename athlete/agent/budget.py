@@ -1,0 +1,117 @@
+"""The daily caps and the step cap. Reaching one parks the turn on a request to the owner."""
+
+import json
+import math
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from athlete.config import Settings
+from athlete.ledger import Tx, journal, outbox, people, requests, sessions, spending, turns
+from athlete.ledger.requests import Request
+from athlete.ledger.spending import Day, Spend
+from athlete.ledger.turns import Turn
+from athlete.messages import Json, Note
+from athlete.tools import approvals
+
+UNPRICED_TOKENS = 50_000_000
+_WARN_AT = 0.8
+
+
+@dataclass(frozen=True)
+class Cap:
+    unit: str  # "usd" or "tokens"
+    daily: float
+    limit: float  # with what the owner has added today
+    used: float
+
+    def words(self, amount: float) -> str:
+        if self.unit == "tokens":
+            return f"{amount:,.0f} tokens"
+        return f"${amount:,.2f}" if amount >= 1 or not amount else f"${amount:.4f}"
+
+    def __str__(self) -> str:
+        return f"{self.words(self.used)} of {self.words(self.limit)}"
+
+
+def today(settings: Settings, now: float) -> str:
+    return datetime.fromtimestamp(now, UTC).astimezone(settings.zone).date().isoformat()
+
+
+def caps(settings: Settings, spent: Spend, day: Day) -> tuple[Cap, Cap]:
+    usd, tokens = settings.budget.daily_usd, settings.budget.daily_tokens
+    counted = spent.unpriced_tokens if tokens is None else spent.tokens
+    tokens = UNPRICED_TOKENS if tokens is None else tokens
+    return (
+        Cap("usd", usd, usd + day.extra_usd, spent.usd),
+        Cap("tokens", tokens, tokens + day.extra_tokens, counted),
+    )
+
+
+def reserve(tx: Tx, settings: Settings, turn: Turn, model: str, estimate: Spend) -> str | None:
+    """Count `estimate` as spent and return the day it counts on; or, past a cap, park the turn."""
+    day = today(settings, tx.now)
+    state = spending.day_of(tx, day)
+    now, wanted = caps(settings, spending.on_day(tx, day), state), caps(settings, estimate, state)
+    for cap, call in zip(now, wanted, strict=True):
+        if call.used and (short := cap.used + call.used - cap.limit) > 0:
+            more = max(cap.daily, math.ceil(short) if cap.unit == "tokens" else short)
+            summary = (
+                f"Today's budget has run out: {cap} used, and the next call needs about "
+                f"{cap.words(call.used)}. Allow {cap.words(more)} more today?"
+            )
+            _park(tx, turn, "budget", summary, {"day": day, cap.unit: more})
+            return None
+    if turn.epoch > 1:  # it may have been parked on a cap that no longer binds
+        requests.withdraw_caps(tx, turn.session.id)
+    spending.add(tx, day, turn.session.id, model, estimate)
+    return day
+
+
+def settle(tx: Tx, settings: Settings, turn: Turn, model: str, day: str, change: Spend) -> None:
+    """Correct a reservation by `change`, and warn the owner once as each cap draws near."""
+    spending.add(tx, day, turn.session.id, model, change)
+    state = spending.day_of(tx, day)
+    for cap in caps(settings, spending.on_day(tx, day), state):
+        mark = f"{cap.unit}={cap.limit};"
+        if cap.used and cap.used >= _WARN_AT * cap.limit and mark not in state.warned:
+            route = (
+                turn.session.route if turn.session.is_owners else people.route_to(tx, people.OWNER)
+            )
+            if route:
+                spending.save_day(tx, day, state := replace(state, warned=state.warned + mark))
+                text = f"Over 80% of today's budget is used: {cap}. At the cap, work waits for you."
+                outbox.put(tx, route, "notice", text)
+
+
+def park_on_steps(tx: Tx, turn: Turn, steps: int) -> None:
+    summary = f"This turn has taken {steps} steps without an answer. Allow as many again?"
+    _park(tx, turn, "steps", summary, {})
+
+
+def _park(tx: Tx, turn: Turn, kind: str, summary: str, grant: Json) -> None:
+    """An open request of the kind is replaced, so that the one in view has today's figures."""
+    session = turn.session
+    requests.withdraw_caps(tx, session.id)
+    request = requests.create(tx, session.id, people.OWNER, kind, kind, json.dumps(grant), summary)
+    approvals.announce(tx, session, request)
+    turn.become(tx, "waiting")
+
+
+def decide(tx: Tx, request: Request, *, approve: bool) -> None:
+    """Carry out a decision on a cap."""
+    if not approve:
+        turns.fail(tx, sessions.get(tx, request.session), "The owner did not raise the cap.")
+    elif request.kind == "steps":
+        note = Note("The owner allowed more steps. Carry on.", "extended")
+        journal.append(tx, request.session, note)
+    else:
+        grant = json.loads(request.arguments)
+        state = spending.day_of(tx, grant["day"])
+        usd, tokens = (
+            state.extra_usd + grant.get("usd", 0),
+            state.extra_tokens + grant.get("tokens", 0),
+        )
+        spending.save_day(tx, grant["day"], Day(usd, int(tokens), state.warned))
+        for other in requests.pending_for(tx, request.person):
+            if other.kind == "budget":  # the one raise serves all who waited for it
+                requests.decide(tx, other, approve=True)

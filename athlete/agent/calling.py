@@ -1,0 +1,187 @@
+"""The one place that calls a model: within the budget, with retries, down the fallback list."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import structlog
+import tenacity
+
+from athlete.agent import budget, tokens
+from athlete.config import Settings
+from athlete.events import Activity, Status, Text
+from athlete.ledger import Tx, outbox
+from athlete.ledger.spending import Spend
+from athlete.ledger.turns import Turn
+from athlete.messages import Reply, Usage
+from athlete.providers import (
+    Catalog,
+    Denied,
+    Malformed,
+    Model,
+    ModelClient,
+    ModelError,
+    Overflow,
+    Prompt,
+    Transient,
+)
+from athlete.providers.prices import Price, Prices
+
+log = structlog.get_logger()
+
+ASSUMED_WINDOW = 128_000
+
+_ATTEMPTS = 6  # about 15 seconds
+_ATTEMPTS_WITH_A_FALLBACK = 3
+_BACKOFF = tenacity.wait_exponential(0.5, max=8) + tenacity.wait_random(0, 0.25)
+_LONGEST_WAIT_IN_PLACE = 30  # a longer Retry-After parks the turn
+_PARKED_SECONDS = (10, 20, 30, 60)
+_PASSED_OVER_SECONDS = 120
+_OUTPUT_RESERVED = 1_000
+_BILLED_AFTER_SECONDS = 10
+
+
+class Parked(Exception):
+    """The turn now waits, for a decision or for a model to come back."""
+
+
+@dataclass(frozen=True)
+class Response:
+    """`settle` belongs in the transaction that stores what came of the reply."""
+
+    reply: Reply
+    settle: Callable[[Tx], None]
+
+
+@dataclass
+class ModelCaller:
+    _settings: Settings
+    _catalog: Catalog
+    _client: ModelClient
+    _prices: Prices
+    windows: dict[str, int]  # as last worked out, by model
+    _down_until: dict[str, float] = field(default_factory=dict)
+    _stated_limits: dict[str, int] = field(default_factory=dict)
+
+    def _chain(self, turn: Turn) -> list[Model]:
+        """The session's model and then the fallbacks, with any that has just failed put last."""
+        chosen = self._catalog.resolve(turn.session.model, turn.session.thinking)
+        chain = [chosen, *(it for it in self._catalog.fallbacks() if it.name != chosen.name)]
+        return sorted(chain, key=lambda it: self._down_until.get(it.name, 0) > time.monotonic())
+
+    async def window(self, turn: Turn) -> int:
+        model = self._chain(turn)[0]
+        known = await self._client.window(model) or (await self._prices.of(model)).window
+        limits = (known, self._stated_limits.get(model.name))
+        self.windows[model.name] = min(filter(None, limits), default=ASSUMED_WINDOW)
+        return self.windows[model.name]
+
+    async def ask(self, turn: Turn, prompt: Prompt, size: int, *, shown: bool = True) -> Response:
+        """Raises `Parked`, or a `ModelError` that waiting would not cure."""
+        chain = self._chain(turn)
+        failures: list[ModelError] = []
+        for model in chain:
+            attempts = _ATTEMPTS if model is chain[-1] else _ATTEMPTS_WITH_A_FALLBACK
+            retrying = tenacity.AsyncRetrying(
+                retry=tenacity.retry_if_exception(_is_worth_retrying),
+                wait=partial(_pause, turn),
+                stop=tenacity.stop_after_attempt(attempts),
+                reraise=True,
+            )
+            try:
+                response: Response = await retrying(self._attempt, turn, model, prompt, size, shown)
+            except (Transient, Denied) as error:
+                failures.append(error)
+                wait = error.wait if isinstance(error, Transient) else None
+                self._down_until[model.name] = time.monotonic() + (wait or _PASSED_OVER_SECONDS)
+            except Overflow as error:
+                if error.limit:
+                    self._stated_limits[model.name] = error.limit
+                raise
+            else:
+                self._down_until.pop(model.name, None)
+                return self._with_news(turn, model, response, failures, shown)
+        if not (outages := [it for it in failures if isinstance(it, Transient)]):
+            raise failures[0]
+        await turn.commit(partial(_park, turn, outages))
+        raise Parked
+
+    async def _attempt(
+        self, turn: Turn, model: Model, prompt: Prompt, size: int, shown: bool
+    ) -> Response:
+        price = await self._prices.of(model)
+        estimate = _spend(model, price, Usage(size, _OUTPUT_RESERVED), 0)
+        day = await turn.commit(
+            lambda tx: budget.reserve(tx, self._settings, turn, model.name, estimate)
+        )
+        if not day:
+            raise Parked
+        started, began = time.monotonic(), False
+
+        def show(activity: Activity) -> None:
+            nonlocal began
+            began |= isinstance(activity, Text)
+            if shown or isinstance(activity, Status):
+                turn.show(activity)
+
+        def settle(actual: Spend, tx: Tx) -> None:
+            budget.settle(tx, self._settings, turn, model.name, day, actual - estimate)
+
+        try:
+            reply = await self._client.complete(model, prompt, show)
+        except ModelError as error:
+            # A response that got under way is billed though it failed, so its estimate stands.
+            slow = time.monotonic() - started > _BILLED_AFTER_SECONDS
+            if not (began or slow or isinstance(error, Malformed)):
+                await turn.commit(partial(settle, Spend()))
+            raise
+        usage = reply.usage if reply.usage.input_tokens else Usage(size, tokens.of_entry(reply))
+        actual = _spend(model, price, usage, time.monotonic() - started)
+        return Response(replace(reply, usage=usage, model=model.name), partial(settle, actual))
+
+    def _with_news(
+        self, turn: Turn, model: Model, response: Response, failures: list[ModelError], shown: bool
+    ) -> Response:
+        chosen = self._catalog.resolve(turn.session.model, turn.session.thinking)
+        takes_over = shown and model.name not in (chosen.name, turn.journal.last_model)
+
+        def settle(tx: Tx) -> None:
+            response.settle(tx)
+            if takes_over:
+                text = f"{chosen.name} is not answering, so {model.name} has taken over for now."
+                text += f" {failures[0]}" if failures else ""
+                outbox.put(tx, turn.session.route, "notice", text)
+            if turn.outages:
+                turn.become(tx, "running", outages=0, outcome=None)
+                turn.outages = 0
+
+        return Response(response.reply, settle)
+
+
+def _spend(model: Model, price: Price, usage: Usage, seconds: float) -> Spend:
+    usd = price.of(usage)
+    unpriced = usage.input_tokens + usage.output_tokens if usd is None and model.is_remote else 0
+    counts = usage.input_tokens, usage.output_tokens, usage.cached_tokens
+    return Spend(1, *counts, unpriced, usd or 0, seconds)
+
+
+def _is_worth_retrying(error: BaseException) -> bool:
+    return isinstance(error, Transient) and (error.wait or 0) <= _LONGEST_WAIT_IN_PLACE
+
+
+def _pause(turn: Turn, state: tenacity.RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    log.warning("model call failed", attempt=state.attempt_number, error=error)
+    turn.show(Status(f"{error} Trying again."))
+    asked = error.wait if isinstance(error, Transient) else None
+    return _BACKOFF(state) if asked is None else asked
+
+
+def _park(turn: Turn, failures: list[Transient], tx: Tx) -> None:
+    pause = _PARKED_SECONDS[min(turn.outages, len(_PARKED_SECONDS) - 1)]
+    wake_at = tx.now + min(min(max(it.wait or 0, pause) for it in failures), 86400)
+    turn.become(tx, "waiting", wake_at=wake_at, outages=turn.outages + 1, outcome=str(failures[0]))
+    if not turn.outages:
+        text = f"{failures[0]} The work is kept, and carries on when the model is back."
+        outbox.put(tx, turn.session.route, "notice", text)

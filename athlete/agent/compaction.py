@@ -1,0 +1,123 @@
+"""Making room in the window: old tool output goes first, and then a summary replaces old steps.
+
+Either way one entry is appended, and only once all that it needs is in hand. Nothing is deleted.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from athlete.agent import summary, tokens, view
+from athlete.agent.calling import ModelCaller
+from athlete.events import Status
+from athlete.ledger import Tx, jobs, journal, requests, sessions
+from athlete.ledger.turns import Turn
+from athlete.messages import Entry, Input, Reply, Result
+from athlete.providers import ToolSpec
+
+# Shares of the room there is
+FULL = 0.8
+_TRIMMING_IS_ENOUGH = 0.5
+_RECENT = 0.25
+_LIVE_REQUEST = 0.5
+
+_CALLS_IN_DIGEST = 12
+_FILES_LISTED = 30
+
+
+@dataclass(frozen=True)
+class Compactor:
+    caller: ModelCaller
+    turn: Turn
+    tools: Sequence[ToolSpec]
+
+    async def compact(self, room: int, *, by_hand: bool = False) -> None:
+        """Bring the prompt well under `room` tokens, as far as the live request allows."""
+        turn, entries = self.turn, self.turn.journal.entries
+        last = turn.journal.compaction[1]
+        split, clip = _recent(entries, last.start, 0 if by_hand else int(room * _RECENT))
+        plan = replace(last, trimmed=split, clip=clip)
+        trial = view.prompt_for(turn.journal, self.tools, turn.session.id, plan)
+        if by_hand or tokens.of_prompt(trial) > room * _TRIMMING_IS_ENOUGH:
+            live = _live_request(entries, int(room * _LIVE_REQUEST), answered_too=not by_hand)
+            if split > last.start:
+                turn.show(Status("Summarising earlier messages to make room"))
+                request = [entries[position] for position in live]
+                old = entries[last.start : split]
+                written = await summary.write(self.caller, turn, last.summary, old, request)
+                plan = replace(plan, start=split, summary=written)
+            plan = replace(plan, kept=tuple(position for position in live if position < split))
+
+        def append(tx: Tx) -> None:
+            facts = _facts(tx, turn, entries[: plan.start]) if plan.start else ""
+            journal.append(tx, turn.session.id, replace(plan, facts=facts))
+
+        await turn.commit(append)
+
+
+def _recent(entries: Sequence[Entry], start: int, room: int) -> tuple[int, int | None]:
+    """Where the whole steps that fit in `room` begin, and the clip that the last needs to fit."""
+    split, used = len(entries), 0
+    for position in range(len(entries) - 1, start - 1, -1):
+        used += tokens.of_entry(entry := entries[position])
+        if isinstance(entry, Result):
+            continue
+        if used <= room:
+            split = position
+            continue
+        is_last_step = not any(isinstance(it, Reply) for it in entries[position + 1 :])
+        if is_last_step and isinstance(entry, Reply) and entry.calls:
+            others = (it for it in entries[position:] if not isinstance(it, Result))
+            if (left := room - sum(map(tokens.of_entry, others))) > 0:
+                return position, max(left // len(entry.calls), 200)  # a character may be a token
+        break
+    return split, None
+
+
+def _live_request(entries: Sequence[Entry], room: int, *, answered_too: bool) -> list[int]:
+    """The messages that have had no answer yet or, in a turn that none began, the latest."""
+    live: list[int] = []
+    for position in range(len(entries) - 1, -1, -1):
+        entry = entries[position]
+        if isinstance(entry, Input):
+            live.insert(0, position)
+        elif isinstance(entry, Reply) and entry.is_answer and (live or not answered_too):
+            break
+    # One too long ever to fit must not block all that follow it, so the longest give way.
+    sizes = {position: tokens.of_entry(entries[position]) for position in live}
+    while len(live) > 1 and sum(sizes[position] for position in live) > room:
+        live.remove(max(live[:-1], key=sizes.__getitem__))
+    return live
+
+
+def _facts(tx: Tx, turn: Turn, replaced: Sequence[Entry]) -> str:
+    """What must not depend on the summary's author remembering it."""
+    session = turn.session
+    running = jobs.with_status(tx, "running", session.id)
+    waiting = requests.pending_in(tx, session.id)
+    sections = {
+        "Your todos": [f"[{item['status']}] {item['text']}" for item in session.todos],
+        "Jobs still running": [f"{job.id}: {job.command[:200]}" for job in running],
+        "Requests still waiting": [f"{it.id}: {it.summary[:200]}" for it in waiting],
+        "Files you have read or changed": sessions.seen_paths(tx, session.id, _FILES_LISTED),
+        "Your last calls before the messages below": _digest(replaced),
+    }
+    return "\n\n".join(
+        "\n".join([f"{heading}:", *(f"- {line}" for line in lines)])
+        for heading, lines in sections.items()
+        if lines
+    )
+
+
+def _digest(entries: Sequence[Entry]) -> list[str]:
+    lines: list[str] = []
+    results: dict[str, Result] = {}
+    for entry in reversed(entries):
+        if isinstance(entry, Result):
+            results[entry.call_id] = entry
+        for call in reversed(entry.calls) if isinstance(entry, Reply) else ():
+            result = results[call.id]
+            outcome = "failed: " * result.failed + " ".join(result.text[:80].split())
+            lines.insert(0, f"{call.name} {call.arguments[:120]} -> {outcome}")
+            if len(lines) == _CALLS_IN_DIGEST:
+                return lines
+    return lines

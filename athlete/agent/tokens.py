@@ -1,0 +1,39 @@
+"""Guessing at tokens without a tokenizer. The guesses lean high."""
+
+from collections.abc import Sequence
+
+from athlete.messages import Compaction, Entry, Input, Reply, Result
+from athlete.providers import Prompt, ToolSpec
+
+BYTES_EACH = 3  # one Chinese character, or a little less than a token of English or code
+_AROUND_A_MESSAGE = 12
+_AN_IMAGE = 1_500
+
+
+def of_text(text: str) -> int:
+    return (len(text) if text.isascii() else len(text.encode(errors="replace"))) // BYTES_EACH
+
+
+def of_entry(entry: Entry) -> int:
+    if isinstance(entry, Compaction):
+        return 0
+    count = _AROUND_A_MESSAGE + of_text(entry.text)
+    if isinstance(entry, Reply):
+        for call in entry.calls:
+            count += 2 * _AROUND_A_MESSAGE + of_text(call.arguments)
+        return max(count, entry.usage.output_tokens) if entry.native else count
+    return count + _AN_IMAGE * len(entry.images) if isinstance(entry, Input | Result) else count
+
+
+def of_tools(tools: Sequence[ToolSpec]) -> int:
+    return sum(of_text(f"{it.name}{it.description}{it.parameters}") for it in tools)
+
+
+def of_prompt(prompt: Prompt) -> int:
+    """The guess, or the server's count of the last request and a guess at the rest, if higher."""
+    sizes = [of_entry(entry) for entry in prompt.entries]
+    guess = of_tools(prompt.tools) + sum(sizes)
+    for position in range(len(sizes) - 1, prompt.rewritten - 1, -1):
+        if isinstance(entry := prompt.entries[position], Reply) and entry.usage.input_tokens:
+            return max(guess, entry.usage.input_tokens + sum(sizes[position:]))
+    return guess

@@ -1,0 +1,50 @@
+"""What the model is shown of a journal. Between compactions it only ever grows at the end."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from athlete.ledger.journal import Journal
+from athlete.messages import Compaction, Entry, Instructions, Note, Result
+from athlete.providers import Prompt, ToolSpec
+
+_STUB_LENGTH = 200
+
+
+def prompt_for(
+    history: Journal, tools: Sequence[ToolSpec], session: str, trial: Compaction | None = None
+) -> Prompt:
+    """With a `trial`, as it would be if that compaction were appended now."""
+    at, compaction = (len(history.entries), trial) if trial else history.compaction
+    before = _compacted(history.entries[:at], compaction) if at else []
+    since = [entry for entry in history.entries[at:] if _is_for_model(entry)]
+    return Prompt(before + since, tools, session, rewritten=len(before))
+
+
+def _compacted(entries: Sequence[Entry], compaction: Compaction) -> list[Entry]:
+    shown: list[Entry] = [*[it for it in entries if isinstance(it, Instructions)][-1:]]
+    if compaction.start:
+        parts = ["Earlier messages were replaced by this summary.", compaction.summary]
+        parts += [compaction.facts] * bool(compaction.facts)
+        if compaction.kept:
+            parts.append("The request that you are working on follows, word for word.")
+        shown += [Note("\n\n".join(parts)), *(entries[position] for position in compaction.kept)]
+    for position in range(compaction.start, len(entries)):
+        if isinstance(entry := entries[position], Result):
+            if position < compaction.trimmed:
+                entry = replace(entry, text=clipped(entry.text, _STUB_LENGTH), images=())
+            elif compaction.clip:
+                entry = replace(entry, text=clipped(entry.text, compaction.clip))
+        if _is_for_model(entry) and not isinstance(entry, Instructions):
+            shown.append(entry)
+    return shown
+
+
+def _is_for_model(entry: Entry) -> bool:
+    return entry.topic != "compact" if isinstance(entry, Note) else entry.kind != "compaction"
+
+
+def clipped(text: str, length: int) -> str:
+    if len(text) <= length + 60:
+        return text
+    gap = f"\n[... {len(text) - length:,} characters left out to save room ...]\n"
+    return text[: length * 2 // 3] + gap + text[len(text) - length // 3 :]

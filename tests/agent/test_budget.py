@@ -1,0 +1,135 @@
+import asyncio
+import time
+
+import pytest
+
+from athlete.agent import budget
+from athlete.config.settings import Settings
+from athlete.ledger.spending import Day, Spend
+from athlete.messages import Usage
+from athlete.providers.price_lookup import look_up
+from athlete.providers.prices import Price, Tier
+from tests.fakes.model import Fail, Say, use
+from tests.fakes.server import until
+from tests.inside import GUEST
+
+
+@pytest.fixture
+def dollar_a_call(install, model):
+    """Each call is estimated at a few cents, and then costs a dollar."""
+    model.prompt_tokens = 100_000
+    install.env["ATHLETE_PROVIDER__CONTEXT_WINDOW"] = "1000000"
+    install.env["ATHLETE_PROVIDER__INPUT_PRICE"] = "10"
+    install.env["ATHLETE_PROVIDER__OUTPUT_PRICE"] = "0"
+    install.env["ATHLETE_BUDGET__DAILY_USD"] = "1"
+
+
+async def test_at_the_cap_no_session_calls_until_the_owner_allows_more(inside, model, dollar_a_call):
+    model.will("First")
+    assert "Over 80%" in await inside.ask("one")
+    assert await inside.hears() == "First"
+    await inside.ask("/new")
+    assert "$1.00 of $1.00" in await inside.ask("two")
+    await inside.start()
+    assert "Waiting for the owner" in await inside.ask("three", GUEST)
+    await inside.hears()
+    assert "was put to you" in await inside.ask("/approve 2", GUEST)
+    assert len(model.requests) == 1
+    model.prompt_tokens = 100
+    await inside.ask("/approve 1")
+    assert (await inside.hears()).endswith("two")
+    assert (await inside.hears(GUEST)).endswith("three")
+    assert await inside.athlete.requests() == []
+
+
+async def test_a_cap_that_is_not_raised_ends_the_turn_and_lapses_at_midnight(
+    inside, model, dollar_a_call, monkeypatch
+):
+    await inside.ask("one")
+    await inside.hears()
+    await inside.ask("two")
+    await inside.say("/deny")
+    assert "did not raise the cap" in await inside.hears() + await inside.hears()
+    await inside.at_rest()
+    assert len(model.requests) == 1
+    real = time.time
+    monkeypatch.setattr("time.time", lambda: real() + 86400)
+    await inside.ask("/new")
+    await inside.say("three")
+    await model.asked(2)
+
+
+async def test_calls_at_the_same_moment_cannot_race_past_the_cap(inside, model):
+    inside.install.env["ATHLETE_BUDGET__DAILY_TOKENS"] = "10000"
+    model.default = Say("Never", wait=asyncio.Event())
+    await inside.start(allowed=(users := [f"user{n}" for n in range(20)]))
+    await asyncio.gather(*(inside.say("go", user) for user in users))
+    parked = "SELECT id FROM requests WHERE status = 'pending'"
+    await until(lambda: len(model.requests) + len(inside.install.rows(parked)) == 20)
+    [(reserved,)] = inside.install.rows("SELECT sum(input_tokens + output_tokens) FROM usage")
+    assert 0 < len(model.requests) < 10
+    assert reserved <= 10_000
+
+
+async def test_the_cap_covers_summaries(inside, model, dollar_a_call):
+    await inside.ask("one")
+    await inside.hears()
+    await inside.ask("/compact")
+    assert "budget has run out" in await inside.hears()
+    assert len(model.requests) == 1
+
+
+async def test_the_step_cap_parks_a_turn_until_it_is_allowed_more(inside, model):
+    inside.install.env["ATHLETE_BUDGET__STEPS_PER_TURN"] = "3"
+    model.will(*(use("search_files", glob=str(n)) for n in range(8)), "Done")
+    assert "3 steps" in await inside.ask("go")
+    assert len(model.requests) == 3
+    await inside.ask("/approve")
+    assert "3 steps" in await inside.hears()
+    assert len(model.requests) == 6
+    assert await inside.ask("do finish") == "Done"
+    assert await inside.athlete.requests() == []
+
+
+async def test_usage_counts_what_was_billed_and_not_what_was_refused(inside, model, dollar_a_call):
+    inside.install.env["ATHLETE_BUDGET__DAILY_USD"] = "20"
+    model.will(Fail(429, headers={"Retry-After": "0"}), "Fine")
+    await inside.ask("go")
+    shown = await inside.ask("/usage")
+    for fact in ("of 1,000,000 tokens (10%)", "100,000 in, 10 out, in 1 calls", "$1.00 of $20.00"):
+        assert fact in shown
+    assert "budget" not in await inside.ask("/usage", GUEST)
+
+
+async def test_a_known_model_is_priced_with_no_setting(inside, model):
+    inside.install.env["ATHLETE_PROVIDER__MODEL"] = "gpt-4o"
+    await inside.ask("go")
+    assert inside.install.rows("SELECT usd FROM usage") == [(pytest.approx(0.00035),)]
+
+
+async def test_an_idle_athlete_calls_no_model(inside, model):
+    await inside.ask("go")
+    await inside.start()
+    await inside.ask("/status")
+    await inside.at_rest()
+    assert len(model.requests) == 1
+
+
+def test_long_prompts_and_caches_have_their_own_rates():
+    price = Price(tuple(Tier(*it) for it in look_up("anthropic", "claude-sonnet-4-5")["tiers"]))
+    assert price.of(Usage(100_000, 1000, 60_000, 20_000)) == pytest.approx(0.168)
+    assert price.of(Usage(300_000)) == pytest.approx(1.8)
+    assert look_up("", "nobody-knows-this")["tiers"] == []
+
+
+def test_the_default_token_cap_is_for_unpriced_models_and_a_set_one_for_all():
+    spent = Spend(input_tokens=900, unpriced_tokens=100)
+    assert str(budget.caps(Settings(), spent, Day())[1]) == "100 tokens of 50,000,000 tokens"
+    capped = Settings(budget={"daily_tokens": 5000})
+    assert str(budget.caps(capped, spent, Day())[1]) == "900 tokens of 5,000 tokens"
+
+
+def test_days_follow_the_owners_zone():
+    evening_in_utc = 1798830000
+    assert budget.today(Settings(timezone="UTC"), evening_in_utc) == "2027-01-01"
+    assert budget.today(Settings(timezone="Asia/Shanghai"), evening_in_utc) == "2027-01-02"
