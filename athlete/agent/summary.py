@@ -30,6 +30,8 @@ async def write(
     window = await caller.window(turn)
     brief = Instructions(_BRIEF.format(words=min(window // 20, 1500)))
     asked = "\n\n".join(entry.text for entry in request if isinstance(entry, Input))
+    if tokens.of_text(asked) > window // 2:
+        asked = clipped(asked, window // 4)
     room = max(window * 2 // 3 - tokens.of_text(asked + so_far), window // 8)
     lines, failures = deque(_transcript(entries, room // 2)), 0
     while lines:

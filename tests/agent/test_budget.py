@@ -24,7 +24,9 @@ def dollar_a_call(install, model):
     install.env["ATHLETE_BUDGET__DAILY_USD"] = "1"
 
 
-async def test_at_the_cap_no_session_calls_until_the_owner_allows_more(inside, model, dollar_a_call):
+async def test_at_the_cap_no_session_calls_until_the_owner_allows_more(
+    inside, model, dollar_a_call
+):
     model.will("First")
     assert "Over 80%" in await inside.ask("one")
     assert await inside.hears() == "First"

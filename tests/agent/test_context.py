@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -55,7 +56,9 @@ async def test_the_live_request_and_stored_facts_outlast_every_summary(inside, m
     assert request.endswith(REQUEST)
     for fact in ("SUMMARY", "[pending] check Q3", "/f30", 'write_file {"path": "f30"'):
         assert fact in summary
-    assert inside.install.rows("SELECT count(*) FROM journal WHERE entry LIKE '%Wrote %' AND entry LIKE '%\"result\"%'") == [(40,)]
+    assert inside.install.rows(
+        "SELECT count(*) FROM journal WHERE entry LIKE '%Wrote %' AND entry LIKE '%\"result\"%'"
+    ) == [(40,)]
 
 
 async def test_between_compactions_each_request_begins_with_the_last(inside, model):
@@ -64,7 +67,7 @@ async def test_between_compactions_each_request_begins_with_the_last(inside, mod
     await inside.start()
     await inside.ask("thanks")
     sent = [json.dumps(it["messages"])[:-1] for it in model.requests if not is_summary(it)]
-    breaks = sum(not later.startswith(it) for it, later in zip(sent, sent[1:], strict=False))
+    breaks = sum(not later.startswith(it) for it, later in pairwise(sent))
     compactions = inside.install.rows("SELECT id FROM journal WHERE entry LIKE '%\"compaction\"}'")
     assert 0 < breaks == len(compactions)
 

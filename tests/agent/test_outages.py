@@ -59,7 +59,9 @@ async def test_a_spent_quota_is_told_once_and_not_tried_again(inside, model):
     assert (len(model.requests), await inside.athlete.outbox()) == (1, [])
 
 
-async def test_run_gives_up_on_a_server_that_never_answered_and_continue_tries_again(install, model):
+async def test_run_gives_up_on_a_server_that_never_answered_and_continue_tries_again(
+    install, model
+):
     model.default = DOWN
     failed = await install.run("run", "--json", "go")
     assert (failed.code, failed.json["status"]) == (1, "failed")

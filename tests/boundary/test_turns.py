@@ -110,7 +110,10 @@ async def test_a_turn_that_is_cut_short_again_and_again_is_given_up(inside, mode
 async def test_restarts_do_not_add_up_while_the_work_advances(inside, model):
     await inside.start()
     for times in range(1, 9):
-        model.will(*(use("search_files", glob=f"{times}{n}") for n in range(3)), Say("Never", wait=asyncio.Event()))
+        model.will(
+            *(use("search_files", glob=f"{times}{n}") for n in range(3)),
+            Say("Never", wait=asyncio.Event()),
+        )
         await (inside.say("go") if times == 1 else inside.start())
         await model.asked(4 * times)
     model.will("Done")

@@ -68,6 +68,7 @@ class FakeModel(Server):
         self.requests = []
         self.invalid = []
         self.aborted = 0
+        self.prompt_tokens = 100
         self.app.router.add_post("/v1/chat/completions", self._complete)
 
     def will(self, *responses):
@@ -96,7 +97,8 @@ class FakeModel(Server):
         if isinstance(response, Raw):
             return web.Response(body=response.body, content_type="text/event-stream")
         try:
-            return await _stream(request, Say(response) if isinstance(response, str) else response)
+            say = Say(response) if isinstance(response, str) else response
+            return await _stream(request, say, self.prompt_tokens)
         except (asyncio.CancelledError, ConnectionError):
             self.aborted += 1
             raise asyncio.CancelledError from None
@@ -133,7 +135,7 @@ def _problem(messages):
     return f"calls without a result: {sorted(waiting)}" if waiting else None
 
 
-async def _stream(request, say):
+async def _stream(request, say, prompt_tokens):
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     await response.prepare(request)
 
@@ -154,6 +156,6 @@ async def _stream(request, say):
         rest = {"arguments": made["function"]["arguments"]}
         await delta({"tool_calls": [{"index": index, "function": rest}]})
     await delta({}, say.finish or ("tool_calls" if say.calls else "stop"))
-    await emit({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 10}})
+    await emit({"choices": [], "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": 10}})
     await response.write_eof(b"data: [DONE]\n\n")
     return response
