@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,6 +40,17 @@ def replacing(path: Path, mode: int | None = None) -> Iterator[BinaryIO]:
 def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
     with replacing(path, mode) as file:
         file.write(data)
+
+
+def remove(*paths: Path) -> None:
+    """Delete files and whole folders, if they are there. No link is followed."""
+    for path in paths:
+        if path.is_symlink() or not path.is_dir():
+            path.unlink(missing_ok=True)
+            continue
+        for folder, _, _ in os.walk(path):
+            Path(folder).chmod(0o700)  # some tools leave read-only trees
+        shutil.rmtree(path)
 
 
 def safe_name(name: str) -> str:

@@ -19,12 +19,13 @@ def instructions(workspace: Workspace, profile: Profile, role: str) -> str:
         f"Scratch files: {workspace.scratch}\n"
         f"Permissions: {profile}"
     )
-    return redact("\n\n".join(filter(None, (_role(), facts, _project_notes(workspace)))))
+    parts = (_bundled("lead.md"), _bundled(f"roles/{role}.md"), facts, _project_notes(workspace))
+    return redact("\n\n".join(filter(None, parts)))
 
 
 @cache
-def _role() -> str:
-    return files("athlete.agent").joinpath("lead.md").read_text(encoding="utf-8").strip()
+def _bundled(name: str) -> str:
+    return files("athlete.agent").joinpath(name).read_text(encoding="utf-8").strip()
 
 
 def _project_notes(workspace: Workspace) -> str:

@@ -52,4 +52,5 @@ def _deliver(tx: Tx, turn: Turn, reply: Reply) -> None:
     waiting = [it.id for it in requests.pending_in(tx, session.id) if it.person == session.person]
     for number in waiting:
         text += f"\n\nRequest {number} is still waiting: /approve {number} or /deny {number}"
-    outbox.put(tx, session.route, "answer", text, request=waiting[-1] if waiting else None)
+    reminds_of = waiting[-1] if waiting else None
+    outbox.put(tx, session.route, "answer", text, request=reminds_of, session=session.id)

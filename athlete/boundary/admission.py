@@ -28,13 +28,14 @@ def receive(
     if not sender or not sender.admitted:
         return False
     previous = channels.last_heard(tx, route, _COPY_WINDOW_SECONDS) if repeats else None
-    if not channels.remember(tx, route, message.key, message.text, heard=True):
+    session = _conversation(tx, desk, sender.person_id)
+    if not channels.remember(tx, route, message.key, message.text, session, heard=True):
         return False
     channels.save(tx, channel, message.state)
     people.wrote_from(tx, sender, redact(message.name))
     outbox.release(tx, route)
 
-    caller = Caller(tx, desk, sender.person_id, _conversation(tx, desk, sender.person_id), route)
+    caller = Caller(tx, desk, sender.person_id, session, route)
     # The rest of a paste may begin like a command, but a short line after one is meant as such.
     if len(message.text) > _LONGEST_COMMAND and intake.continues_paste(
         tx, caller.session_id, message
@@ -50,7 +51,7 @@ def receive(
 
     if reply is not None:
         caller.take_over()
-        outbox.put(tx, route, "reply", reply)
+        outbox.put(tx, route, "reply", reply, session=caller.session_id)
     elif not (message.text == previous and _is_copy(caller, message)):
         intake.from_chat(tx, desk, caller.session_id, channel, message)
     return True

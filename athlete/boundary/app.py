@@ -10,7 +10,8 @@ from typing import Any, Literal, Self
 from athlete import builtin, logs
 from athlete.agent import Agent
 from athlete.agent.calling import ModelCaller
-from athlete.boundary import decisions, pairing, queries
+from athlete.boundary import decisions, pairing, queries, retention
+from athlete.boundary.archive import Archive
 from athlete.boundary.channel import Channel, Traits
 from athlete.boundary.desk import Desk
 from athlete.boundary.terminal import Terminal
@@ -38,6 +39,7 @@ class Athlete:
         self.home = desk.home
         self.settings = desk.settings
         self.listening = bus.listening
+        self.archive = Archive(desk)
 
     @classmethod
     @asynccontextmanager
@@ -70,6 +72,7 @@ class Athlete:
             stack.enter_context(bus.listening(orchestrator.on_event))
             if work != "none":
                 bus.publish(Changed())
+                await stack.enter_async_context(retention.enforced(desk, at_exit=work != "serve"))
             yield cls(desk, bus, registry)
 
     # Doors

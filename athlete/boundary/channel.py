@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -117,12 +118,14 @@ class Channel:
         def record(tx: Tx) -> None:
             outbox.part_sent(tx, delivery.id, last=last)
             if key:
-                channels.remember(tx, Route(self.name, delivery.chat), key, text)
+                session = outbox.session_of(tx, delivery.id)
+                channels.remember(tx, Route(self.name, delivery.chat), key, text, session)
 
         await self._write(record)
         if last and delivery.file:
             delivery.file.unlink(missing_ok=True)
-            delivery.file.parent.rmdir()
+            with suppress(FileNotFoundError):  # its session was deleted meanwhile
+                delivery.file.parent.rmdir()
 
     async def defer(self, delivery: Delivery, seconds: float, reason: str) -> None:
         await self._write(outbox.defer, delivery.id, time.time() + seconds, redact(reason))

@@ -1,12 +1,26 @@
 """Facts for listings, as JSON-ready rows. `person` scopes one; None is the whole installation."""
 
 from athlete.boundary.desk import Desk
-from athlete.ledger import Tx, channels, inbox, jobs, outbox, people, requests, sessions, turns
+from athlete.errors import UsageError
+from athlete.ledger import (
+    Tx,
+    channels,
+    inbox,
+    jobs,
+    outbox,
+    people,
+    requests,
+    said,
+    sessions,
+    turns,
+)
 from athlete.ledger.sessions import Session
 from athlete.messages import Json
+from athlete.redaction import redact
 from athlete.tools import policy
 
 _ENDED_JOBS_LISTED = 20
+_LONGEST_SEARCH = 200
 
 
 def _time(desk: Desk, moment: float) -> str:
@@ -34,12 +48,21 @@ def session_row(tx: Tx, desk: Desk, session: Session) -> Json:
         "channel": session.route.channel,
         "workspace": str(session.workspace),
         "permissions": policy.profile_of(session, desk.settings),
+        "model": session.model or desk.settings.provider.model,
+        "role": session.role or desk.settings.role,
         "active_at": _time(desk, session.active_at),
     }
 
 
 def session_rows(tx: Tx, desk: Desk, person: int | None, limit: int | None) -> list[Json]:
     return [session_row(tx, desk, session) for session in sessions.recent(tx, person, limit)]
+
+
+def search_rows(tx: Tx, desk: Desk, person: int | None, text: str, limit: int | None) -> list[Json]:
+    if not 0 < len(text := redact(text).replace("\0", " ").strip()) <= _LONGEST_SEARCH:
+        raise UsageError(f"Search for 1 to {_LONGEST_SEARCH} characters.")
+    found = said.search(tx, person, text, limit)
+    return [session_row(tx, desk, session) | {"match": redact(match)} for session, match in found]
 
 
 def request_rows(tx: Tx, desk: Desk, person: int) -> list[Json]:

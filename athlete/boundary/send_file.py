@@ -39,7 +39,8 @@ async def send_file(params: Send, context: Context) -> Outcome:
     await asyncio.to_thread(_capture, path, copy)
 
     def queue(tx: Tx) -> None:
-        outbox.put(tx, turn.session.route, "file", params.caption, file=copy)
+        session = turn.session
+        outbox.put(tx, session.route, "file", params.caption, file=copy, session=session.id)
 
     return Outcome(f"{path.name} ({size_in_words(size)}) is queued for delivery.", record=queue)
 

@@ -7,10 +7,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TypeVar
 
-from athlete.boundary import commands, decisions, intake, queries
+from athlete.boundary import commands, decisions, intake, naming, queries
+from athlete.boundary.archive import copies
 from athlete.boundary.caller import Caller
 from athlete.boundary.desk import Desk
 from athlete.config import Profile
+from athlete.config.settings import Role
 from athlete.errors import UsageError
 from athlete.files import replacing
 from athlete.ledger import Tx, journal, outbox, people, requests, sessions, turns
@@ -32,10 +34,17 @@ class Terminal:
         *,
         session: str | None = None,
         latest: bool = False,
+        fork: str | None = None,
+        role: Role | None = None,
         name: str | None = None,
         permissions: Profile | None = None,
     ) -> None:
-        """Enter the `session` with that id or name, the `latest` in `workspace`, or a new one."""
+        """Enter that `session`, the `latest` in `workspace`, a `fork` of one, or a new one."""
+        if sum(map(bool, (session, latest, fork))) > 1:
+            raise UsageError("Choose one of --continue, --session and --fork.")
+        if fork:
+            source = await self._act(lambda caller: caller.find_session(fork))
+            session = await copies.fork(self._desk, source, name)
 
         def enter(caller: Caller) -> int:
             tx = caller.tx
@@ -49,7 +58,9 @@ class Terminal:
             else:
                 raise UsageError(f"There is no session in {workspace} to continue.")
             if name:
-                commands.conversations.rename(caller, name)
+                naming.rename(tx, caller.session, name)
+            if role:
+                sessions.change(tx, caller.session_id, role=role)
             if permissions:
                 sessions.change(tx, caller.session_id, permissions=permissions)
             return next(journal.newest_first(tx, caller.session_id), (0,))[0]
@@ -74,8 +85,8 @@ class Terminal:
 
         `approves` is what the text means if a request is waiting.
         """
-        copies = intake.attachment_paths(self._desk, self.session, [file.name for file in files])
-        for file, copy in zip(files, copies, strict=True):
+        attached = intake.attachment_paths(self._desk, self.session, [file.name for file in files])
+        for file, copy in zip(files, attached, strict=True):
             await asyncio.to_thread(_attach, file, copy)
 
         def hear(caller: Caller) -> str | None:
@@ -85,7 +96,7 @@ class Terminal:
             else:
                 reply = None if files else commands.run(caller, text)
             if reply is None:
-                intake.from_terminal(caller.tx, self._desk, caller.session_id, text, copies)
+                intake.from_terminal(caller.tx, self._desk, caller.session_id, text, attached)
             return reply
 
         return await self._act(hear)

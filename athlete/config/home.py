@@ -59,6 +59,15 @@ class Home:
     def outbox(self) -> Path:
         return self.root / "outbox"
 
+    @property
+    def cache(self) -> Path:
+        """For what can be made again. Retention clears each entry that has lain untouched."""
+        return self.root / "cache"
+
+    @property
+    def sessions(self) -> Path:
+        return self.root / "sessions"
+
     def session(self, session: str) -> Path:
         """The one part of the state that a session's tools can reach."""
-        return self.root / "sessions" / session
+        return self.sessions / session

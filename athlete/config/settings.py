@@ -14,6 +14,8 @@ SCHEMA_VERSION = 1
 
 Profile = Literal["read-only", "workspace-write", "full-access"]
 PROFILES: tuple[Profile, ...] = get_args(Profile)  # from least to most
+Role = Literal["assistant", "coding", "research"]
+ROLES: tuple[Role, ...] = get_args(Role)
 Thinking = Literal["off", "low", "medium", "high", "max"]
 
 
@@ -114,7 +116,12 @@ class Budget(Section):
 
 
 class Retention(Section):
-    days: int = Field(default=30, ge=1, description="How long job logs and long output are kept")
+    days: int = Field(
+        default=30,
+        ge=1,
+        le=36_500,
+        description="How long job logs, long output and caches are kept",
+    )
 
 
 class Permissions(Section):
@@ -170,7 +177,7 @@ class Settings(Section):
     timezone: Annotated[str, AfterValidator(_zone)] = Field(
         default="", description="An IANA zone; the system's if empty"
     )
-    role: Literal["assistant", "coding", "research"] = Field(
+    role: Role = Field(
         default="assistant", description="The lead's instructions, and what counts as finished"
     )
     provider: Provider = Provider()

@@ -66,10 +66,12 @@ def names(tx: Tx) -> list[str]:
     return list(tx.run(select(state.c.channel).where(state.c.key == FILE_LIMIT)).scalars())
 
 
-def remember(tx: Tx, route: Route, key: str, text: str, *, heard: bool = False) -> bool:
+def remember(
+    tx: Tx, route: Route, key: str, text: str, session: str | None, *, heard: bool = False
+) -> bool:
     """False if the key is known already."""
-    heard_at = tx.now if heard else None
-    return tx.run(_REMEMBER, **route._asdict(), key=key, text=text, heard_at=heard_at).rowcount == 1
+    facts = {"session_id": session, "stored_at": tx.now, "heard_at": tx.now if heard else None}
+    return tx.run(_REMEMBER, **route._asdict(), key=key, text=text, **facts).rowcount == 1
 
 
 def recall(tx: Tx, route: Route, key: str) -> str | None:

@@ -34,7 +34,12 @@ def connect(path: Path) -> Connection:
         },
     )
     connection = engine.connect()
-    for pragma in ("synchronous = FULL", "fullfsync = ON", "foreign_keys = ON"):
+    for pragma in (
+        "synchronous = FULL",
+        "fullfsync = ON",
+        "foreign_keys = ON",
+        "secure_delete = ON",
+    ):
         connection.exec_driver_sql(f"PRAGMA {pragma}")
     return connection
 

@@ -6,11 +6,13 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter
 from sqlalchemy import bindparam, insert, select
 
+from athlete.ledger import said
 from athlete.ledger.schema import journal
 from athlete.ledger.store import Tx
 from athlete.messages import Call, Compaction, Entry, Instructions, Note, Reply, Result
 
 Rows = list[tuple[int, Entry]]
+Timed = list[tuple[float, Entry]]
 
 _ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
 _APPEND = insert(journal)
@@ -30,8 +32,18 @@ def decode(stored: str) -> Entry:
 
 
 def append(tx: Tx, session: str, *entries: Entry) -> None:
-    for entry in entries:
-        tx.run(_APPEND, session_id=session, entry=encode(entry), at=tx.now)
+    append_timed(tx, session, [(tx.now, entry) for entry in entries])
+
+
+def append_timed(tx: Tx, session: str, history: Timed) -> None:
+    rows = [{"session_id": session, "entry": encode(entry), "at": at} for at, entry in history]
+    tx.run_each(_APPEND, rows)
+    said.keep(tx, session, (entry for _, entry in history))
+
+
+def timed(tx: Tx, session: str) -> Timed:
+    rows = tx.run(_SINCE.add_columns(journal.c.at), session=session, after=0)
+    return [(row.at, decode(row.entry)) for row in rows]
 
 
 def since(tx: Tx, session: str, after: int = 0) -> Rows:

@@ -24,6 +24,7 @@ _COUNTS = (
 _PENDING = select(outbox.c.parts_sent, outbox.c.attempts).where(
     outbox.c.id == bindparam("row"), outbox.c.status == "pending"
 )
+_SESSION = select(outbox.c.session_id).where(outbox.c.id == bindparam("row"))
 _FRESH = {"parts_sent": 0, "attempts": 0, "due_at": 0}
 
 
@@ -35,7 +36,9 @@ def put(
     *,
     file: Path | None = None,
     request: int | None = None,
+    session: str | None = None,
 ) -> None:
+    """Name the `session` whose words these are, and they are deleted with it."""
     tx.run(
         _PUT,
         **route._asdict(),
@@ -46,6 +49,7 @@ def put(
         text=redact(text),
         file=str(file) if file else None,
         request_id=request,
+        session_id=session,
         queued_at=tx.now,
     )
     tx.signal(Queued(route))
@@ -69,6 +73,10 @@ def head(tx: Tx, route: Route) -> Delivery | None:
         held=counts.get("held", 0),
         behind=counts["pending"] - 1,
     )
+
+
+def session_of(tx: Tx, delivery: int) -> str | None:
+    return tx.run(_SESSION, row=delivery).scalar()
 
 
 def waiting_chats(tx: Tx, channel: str) -> list[str]:

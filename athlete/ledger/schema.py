@@ -79,7 +79,7 @@ sessions = Table(
     Column("role", Text),
     Column("terminal", Text),  # the process its person last wrote from; null for a chat
     Column("todos", JSON, nullable=False),
-    Column("active_at", Double, nullable=False),
+    Column("active_at", Double, nullable=False, index=True),
 )
 
 journal = _table(
@@ -88,6 +88,13 @@ journal = _table(
     Column("entry", Text, nullable=False),
     Column("at", Double, nullable=False),
     Index("journal_by_session", "session_id", "id"),
+)
+
+said = _table(  # the journal's spoken words, for search
+    "said",
+    _session(),
+    Column("text", Text, nullable=False),
+    Index("said_by_session", "session_id", "id"),
 )
 
 inbox = _table(
@@ -203,6 +210,7 @@ outbox = _table(
     Column("text", Text, nullable=False),
     Column("file", Text),
     Column("request_id", Integer, index=True),
+    Column("session_id", Text),  # whose words these are, so that they are deleted with it
     Column("parts_sent", Integer, nullable=False),
     Column("attempts", Integer, nullable=False),
     Column("due_at", Double, nullable=False),
@@ -228,5 +236,7 @@ channel_messages = Table(
     Column("key", Text, primary_key=True),
     Column("text", Text, nullable=False),
     Column("heard_at", Double),  # null for what Athlete sent
+    Column("stored_at", Double, nullable=False),
+    Column("session_id", Text),  # as in the outbox
     Index("messages_by_time", "channel", "chat", "heard_at"),
 )

@@ -9,6 +9,7 @@ from sqlalchemy import Row, bindparam, case, insert, or_, select, update
 
 from athlete.config import Profile
 from athlete.config.settings import Thinking
+from athlete.errors import AthleteError
 from athlete.ledger import dialect, people, schema
 from athlete.ledger.schema import seen_files, sessions, started_calls
 from athlete.ledger.store import Tx
@@ -71,8 +72,14 @@ def from_row(row: Row[*tuple[Any, ...]]) -> Session:
     )
 
 
-def create(tx: Tx, person: int, workspace: Path, permissions: Profile | None = None) -> str:
-    session = secrets.token_hex(5)
+def new_id() -> str:
+    return secrets.token_hex(5)
+
+
+def create(
+    tx: Tx, person: int, workspace: Path, permissions: Profile | None = None, *, id: str = ""
+) -> str:
+    session = id or new_id()
     blank = {"title": "", "todos": [], "active_at": tx.now}
     chosen = {"workspace": str(workspace), "permissions": permissions}
     tx.run(_CREATE, id=session, person_id=person, **chosen, **blank)
@@ -80,7 +87,9 @@ def create(tx: Tx, person: int, workspace: Path, permissions: Profile | None = N
 
 
 def get(tx: Tx, session: str) -> Session:
-    return from_row(tx.run(_GET, session=session).one())
+    if not (row := tx.run(_GET, session=session).first()):
+        raise AthleteError(f"Session {session} has been deleted.")
+    return from_row(row)
 
 
 def change(tx: Tx, session: str, **values: object) -> None:

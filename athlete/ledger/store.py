@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -38,6 +38,10 @@ class Tx:
 
     def run(self, statement: Executable, /, **values: object) -> CursorResult[*tuple[Any, ...]]:
         return self._connection.execute(statement, values)
+
+    def run_each(self, statement: Executable, rows: Sequence[dict[str, Any]]) -> None:
+        if rows:
+            self._connection.execute(statement, rows)
 
     def insert(self, statement: Executable, /, **values: object) -> int:
         """Run an insert and return the new row's id."""

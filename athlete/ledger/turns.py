@@ -105,7 +105,7 @@ def fail(tx: Tx, failing: Session, reason: str) -> None:
     _end(tx, session, "failed", reason)
     journal.append(tx, session, Note(f"That turn ended unfinished. {reason}", "ended"))
     text = f"I could not finish. {reason}\nNothing is lost: write again to carry on."
-    outbox.put(tx, failing.route, "notice", text)
+    outbox.put(tx, failing.route, "notice", text, session=failing.id)
     for job in jobs.with_status(tx, "running", session):
         if job.call_id:
             jobs.mark_stopping(tx, job.id)

@@ -38,7 +38,7 @@ def announce(tx: Tx, session: Session, request: Request) -> None:
         text = f"{heading}\n\n{fenced(request.summary)}"
     else:
         text = f"Request {request.id}{asker}: {request.summary}"
-    outbox.put(tx, route, "request", text, request=request.id)
+    outbox.put(tx, route, "request", text, request=request.id, session=session.id)
 
 
 def is_overtaken(tx: Tx, session: Session, request: Request) -> bool:

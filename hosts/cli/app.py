@@ -4,7 +4,19 @@ from collections.abc import Callable
 
 import typer
 
-from . import chat, config, listings, manage, oneshot, serve, setup, telegram, weixin
+from . import (
+    chat,
+    config,
+    listings,
+    manage,
+    oneshot,
+    serve,
+    sessions,
+    setup,
+    telegram,
+    usage,
+    weixin,
+)
 
 app = typer.Typer(
     help="An agent that you give real work to. With no command, opens a chat.",
@@ -18,7 +30,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
     "Work": [oneshot.run, serve.serve, manage.stop, manage.approve, manage.deny],
     "Inspect": [
         listings.status,
-        listings.sessions,
+        usage.usage,
         listings.requests,
         listings.jobs,
         listings.tools,
@@ -30,6 +42,7 @@ for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 
+app.add_typer(sessions.app, name="sessions", rich_help_panel="Inspect")
 app.add_typer(manage.outbox, name="outbox", rich_help_panel="Inspect")
 app.add_typer(config.app, name="config", rich_help_panel="Set up")
 app.add_typer(manage.pair, name="pair", rich_help_panel="Set up")

@@ -8,14 +8,16 @@ import typer
 from athlete.errors import UsageError
 
 from . import context, setup
-from .context import Continue, Directory, Model, Name, Permissions, SessionName
+from .context import Continue, Directory, Fork, Model, Name, Permissions, Role, SessionName
 
 
 def chat(
     invocation: typer.Context,
     latest: Continue = False,
     session: SessionName = None,
+    fork: Fork = None,
     name: Name = None,
+    role: Role = None,
     model: Model = None,
     permissions: Permissions = None,
     directory: Directory = None,
@@ -27,7 +29,7 @@ def chat(
         print(f"athlete {metadata.version('athlete')}")
         raise typer.Exit
     if command := invocation.invoked_subcommand:
-        if any((latest, session, name, model, permissions, directory)):
+        if any((latest, session, name, model, permissions, directory, fork, role)):
             raise UsageError(f"Put options after the command: athlete {command} ...")
         return
     from .conversation import converse
@@ -35,5 +37,7 @@ def chat(
     if not context.settings_for(directory, model)[1].provider.model and sys.stdin.isatty():
         setup.setup()
     context.run(
-        converse(context.SessionChoice(directory, latest, session, name, model, permissions))
+        converse(
+            context.SessionChoice(directory, latest, session, name, model, permissions, fork, role)
+        )
     )

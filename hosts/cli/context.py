@@ -26,6 +26,11 @@ Continue = Annotated[
 SessionName = Annotated[
     str | None, typer.Option("--session", metavar="ID_OR_NAME", help="Go on with that session.")
 ]
+Fork = Annotated[
+    str | None, typer.Option("--fork", metavar="ID_OR_NAME", help="Go on with a copy of that one.")
+]
+RoleName = Literal["assistant", "coding", "research"]
+Role = Annotated[RoleName | None, typer.Option("--role", help="The session's role.")]
 Name = Annotated[str | None, typer.Option("--name", help="Name the session.")]
 Model = Annotated[str | None, typer.Option("--model", help="Use this model.")]
 Profile = Literal["read-only", "workspace-write", "full-access"]
@@ -80,10 +85,12 @@ class SessionChoice:
     name: str | None
     model: str | None
     permissions: Profile | None
+    fork: str | None
+    role: RoleName | None
 
     @property
     def resumes(self) -> bool:
-        return self.latest or bool(self.session)
+        return self.latest or bool(self.session or self.fork)
 
     @asynccontextmanager
     async def entered(self) -> AsyncIterator[tuple["Athlete", "Terminal"]]:
@@ -92,7 +99,7 @@ class SessionChoice:
 
         home, settings = settings_for(self.directory, self.model)
         workspace, moved = choose_workspace(home, settings)
-        if moved and not self.session:
+        if moved and not (self.session or self.fork):
             note(moved)
         if trust.settings_file(workspace).is_file() and not trust.is_trusted(home, workspace):
             note(f"{trust.settings_file(workspace)} is ignored until you run `athlete trust`.")
@@ -102,6 +109,8 @@ class SessionChoice:
                 workspace,
                 session=self.session,
                 latest=self.latest,
+                fork=self.fork,
+                role=self.role,
                 name=self.name,
                 permissions=self.permissions,
             )

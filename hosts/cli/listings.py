@@ -44,15 +44,6 @@ def status(as_json: AsJson = False) -> None:
     return None
 
 
-def sessions(
-    as_json: AsJson = False,
-    limit: Annotated[int, typer.Option("-n", "--limit", min=0, help="How many; 0 for all.")] = 50,
-) -> None:
-    """List sessions, newest first."""
-    rows = ask(lambda athlete: athlete.sessions(limit or None))
-    print_rows(rows, "id name state person channel active_at title", as_json, "No sessions.")
-
-
 def requests(as_json: AsJson = False) -> None:
     """List the requests that wait for your decision, in full."""
     rows = ask(lambda athlete: athlete.requests())

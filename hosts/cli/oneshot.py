@@ -13,7 +13,18 @@ import typer
 from athlete.errors import UsageError
 
 from . import context
-from .context import AsJson, Continue, Directory, Model, Name, Permissions, SessionName, note
+from .context import (
+    AsJson,
+    Continue,
+    Directory,
+    Fork,
+    Model,
+    Name,
+    Permissions,
+    Role,
+    SessionName,
+    note,
+)
 
 if TYPE_CHECKING:
     from athlete.boundary import Athlete, Terminal
@@ -34,7 +45,9 @@ def run(
     ] = None,
     latest: Continue = False,
     session: SessionName = None,
+    fork: Fork = None,
     name: Name = None,
+    role: Role = None,
     model: Model = None,
     permissions: Permissions = None,
     directory: Directory = None,
@@ -44,11 +57,11 @@ def run(
     Exit codes: 0 answered, 1 failed, 2 bad usage or settings, 4 waiting on a request,
     130 interrupted.
     """
-    choice = context.SessionChoice(directory, latest, session, name, model, permissions)
-    words = " ".join(text or ())
-    piped = _piped_input(required=not (words or choice.resumes or files))
+    choice = context.SessionChoice(directory, latest, session, name, model, permissions, fork, role)
+    words, carries_on = " ".join(text or ()), latest or session
+    piped = _piped_input(required=not (words or carries_on or files))
     message = "\n\n".join(part for part in (words, piped) if part.strip())
-    if not (message or files or choice.resumes):
+    if not (message or files or carries_on):
         raise UsageError('Say what to do, as in: athlete run "summarise README.md"')
     raise typer.Exit(context.run(_run(choice, message, files or [], as_json)))
 

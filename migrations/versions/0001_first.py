@@ -23,6 +23,8 @@ def upgrade() -> None:
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("text", sa.Text(), nullable=False),
         sa.Column("heard_at", sa.Double(), nullable=True),
+        sa.Column("stored_at", sa.Double(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("channel", "chat", "key"),
     )
     op.create_index("messages_by_time", "channel_messages", ["channel", "chat", "heard_at"])
@@ -44,6 +46,7 @@ def upgrade() -> None:
         sa.Column("text", sa.Text(), nullable=False),
         sa.Column("file", sa.Text(), nullable=True),
         sa.Column("request_id", sa.Integer(), nullable=True),
+        sa.Column("session_id", sa.Text(), nullable=True),
         sa.Column("parts_sent", sa.Integer(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("due_at", sa.Double(), nullable=False),
@@ -130,6 +133,7 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("ix_sessions_active_at", "sessions", ["active_at"])
     op.create_index("ix_sessions_person_id", "sessions", ["person_id"])
     op.create_table(
         "executions",
@@ -211,6 +215,16 @@ def upgrade() -> None:
     )
     op.create_index("ix_requests_status", "requests", ["status"])
     op.create_index("requests_by_session", "requests", ["session_id", "call_id"])
+    op.create_table(
+        "said",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("said_by_session", "said", ["session_id", "id"])
     op.create_table(
         "seen_files",
         sa.Column("session_id", sa.Text(), nullable=False),

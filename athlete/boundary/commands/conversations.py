@@ -2,15 +2,14 @@
 
 from pathlib import Path
 
-from athlete.boundary import queries
+from athlete.boundary import naming, queries
 from athlete.boundary.caller import Caller
 from athlete.boundary.commands.table import LISTED, brief, command
+from athlete.config.settings import ROLES
 from athlete.errors import UsageError
-from athlete.ledger import journal, requests, sessions
+from athlete.ledger import journal, requests, sessions, turns
 from athlete.messages import Reply
 from athlete.tools import policy
-
-_LONGEST_NAME = 60
 
 
 @command
@@ -23,11 +22,11 @@ def new(caller: Caller, argument: str) -> str:
 
 def _begin(caller: Caller, workspace: Path, title: str = "") -> str:
     old = caller.session
-    _check_name(caller, title)
-    # A terminal keeps the profile that it was started with; a chat goes back to the settings.
-    permissions = old.permissions if caller.in_terminal else None
+    naming.check(caller.tx, caller.person, title)
+    # A terminal keeps the profile and role it was started with; a chat goes back to the settings.
+    permissions, kept_role = (old.permissions, old.role) if caller.in_terminal else (None, None)
     caller.switch_to(sessions.create(caller.tx, caller.person, workspace, permissions))
-    sessions.change(caller.tx, caller.session_id, name=title or None)
+    sessions.change(caller.tx, caller.session_id, name=title or None, role=kept_role)
     profile = policy.profile_of(caller.session, caller.desk.settings)
     reply = f"New conversation {caller.session_id} in {workspace} ({profile})."
     if queries.state_of(caller.tx, old.id) != "idle":
@@ -36,14 +35,20 @@ def _begin(caller: Caller, workspace: Path, title: str = "") -> str:
 
 
 @command
-def sessions_(caller: Caller, _: str) -> str:
-    """List your recent conversations"""
+def sessions_(caller: Caller, argument: str) -> str:
+    """List your recent conversations, or search them for some words"""
+    tx, desk, person = caller.tx, caller.desk, caller.person
+    if argument:
+        rows = queries.search_rows(tx, desk, person, argument, LISTED)
+    else:
+        rows = queries.session_rows(tx, desk, person, LISTED)
     lines = (
         f"{'▶ ' * (it['id'] == caller.session_id)}{it['id']}  {it['name'] or it['title']}"
         f" ({it['state']}, {it['channel']}, {it['active_at'][:16].replace('T', ' ')})"
-        for it in queries.session_rows(caller.tx, caller.desk, caller.person, LISTED)
+        + (f"\n    {brief(it['match'])}" if argument else "")
+        for it in rows
     )
-    return "\n".join(lines) or "No conversations yet."
+    return "\n".join(lines) or ("No conversation matches." if argument else "No conversations yet.")
 
 
 @command
@@ -72,21 +77,22 @@ def resume(caller: Caller, argument: str) -> str:
 def name(caller: Caller, argument: str) -> str:
     """Name this conversation"""
     if argument:
-        rename(caller, argument)
+        naming.rename(caller.tx, caller.session, argument)
     return f"This conversation is {caller.session.name or 'unnamed'} ({caller.session_id})."
 
 
-def rename(caller: Caller, title: str) -> None:
-    if title != caller.session.name:
-        _check_name(caller, title)
-        sessions.change(caller.tx, caller.session_id, name=title)
-
-
-def _check_name(caller: Caller, title: str) -> None:
-    if len(title) > _LONGEST_NAME or not title.isprintable():
-        raise UsageError(f"A name is one line of up to {_LONGEST_NAME} characters.")
-    if title and (taken := sessions.find(caller.tx, caller.person, title)):
-        raise UsageError(f"Session {taken.id} has that name. Choose another.")
+@command
+def role(caller: Caller, argument: str) -> str:
+    """Show or set this conversation's role: assistant, coding or research"""
+    if argument:
+        if argument.lower() not in ROLES:
+            raise UsageError(f"Choose one of: {', '.join(ROLES)}.")
+        sessions.change(caller.tx, caller.session_id, role=argument.lower())
+    current = caller.session.role or caller.desk.settings.role
+    if not argument:
+        return f"Role: {current}. There are: {', '.join(ROLES)}."
+    working = turns.open_turn(caller.tx, caller.session_id)
+    return f"Role: {current}{', from the next turn' if working else ''}."
 
 
 @command

@@ -1,0 +1,100 @@
+"""The door for the owner's housekeeping, from outside any session."""
+
+import asyncio
+from collections.abc import Collection
+from datetime import timedelta
+from pathlib import Path
+
+from athlete.boundary import naming, queries
+from athlete.boundary.archive import copies, transcript
+from athlete.boundary.desk import Desk
+from athlete.errors import UsageError
+from athlete.files import remove
+from athlete.ledger import Tx, forgetting, jobs, journal, sessions, turns, usage_history
+from athlete.ledger.sessions import Session
+from athlete.messages import Json
+
+
+class Archive:
+    """A `reference` is the id or the name of anyone's session."""
+
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._read, self._write = desk.ledger.read, desk.ledger.write
+
+    async def describe(self, reference: str) -> Json:
+        return await self._read(lambda tx: self._row(tx, reference))
+
+    async def search(self, text: str, limit: int | None = None) -> list[Json]:
+        return await self._read(queries.search_rows, self._desk, None, text, limit)
+
+    async def name(self, reference: str, name: str) -> Json:
+        def rename(tx: Tx) -> Json:
+            naming.rename(tx, session := _find(tx, reference), name)
+            return self._row(tx, session.id)
+
+        return await self._write(rename)
+
+    async def fork(self, reference: str, name: str | None = None) -> Json:
+        source = await self._read(_find, reference)
+        return await self.describe(await copies.fork(self._desk, source, name))
+
+    async def markdown(self, reference: str) -> str:
+        session, history = await self._read(_with_history, reference)
+        return await asyncio.to_thread(transcript.markdown, self._desk, session, history)
+
+    async def snapshot(self, reference: str, *, with_files: bool = True) -> bytes:
+        from athlete.boundary.archive import snapshots  # its models are slow to build
+
+        session, history = await self._read(_with_history, reference)
+        folder = self._desk.home.session(session.id)
+        return await asyncio.to_thread(snapshots.write, session, history, folder, with_files)
+
+    async def restore(self, file: Path, workspace: Path, name: str | None = None) -> Json:
+        """Import a snapshot as a new session of the owner's, in `workspace`."""
+        from athlete.boundary.archive import snapshots
+
+        original = await asyncio.to_thread(snapshots.read, file, self._desk.settings, workspace)
+        return await self.describe(await copies.create(self._desk, original, name))
+
+    async def delete(self, reference: str) -> None:
+        """The row goes last, so a deletion that is cut short can be made again."""
+
+        def stop(tx: Tx) -> tuple[str, list[int], int]:
+            session = _find(tx, reference).id
+            turns.stop(tx, session)
+            forgetting.leave_session(tx, session)
+            stopping = [job.id for job in jobs.with_status(tx, "stopping", session)]
+            return session, stopping, jobs.last_of(tx, session)
+
+        session, stopping, last_job = await self._write(stop)
+        await self._desk.jobs.kill(session, stopping, last_job)
+        home = self._desk.home
+        await asyncio.to_thread(remove, home.session(session), *home.jobs.glob(f"{session}-*"))
+        captured = await self._write(forgetting.delete_session, session)
+        folders = (home.outbox / file.parent.name for file in captured)
+        # The session's own folder once more, for what a tool was still writing.
+        await asyncio.to_thread(remove, home.session(session), *folders)
+
+    async def usage(self, days: int, by: Collection[str]) -> list[Json]:
+        """Spending over that many days, today included, by any of day, model and session."""
+
+        def read(tx: Tx) -> list[Json]:
+            today = self._desk.local_time(tx.now).date()
+            return usage_history.since(tx, today - timedelta(days - 1), by)
+
+        return await self._read(read)
+
+    def _row(self, tx: Tx, reference: str) -> Json:
+        return queries.session_row(tx, self._desk, _find(tx, reference))
+
+
+def _find(tx: Tx, reference: str) -> Session:
+    if found := sessions.find(tx, None, reference):
+        return found
+    raise UsageError(f"There is no session {reference}. `athlete sessions` lists them.")
+
+
+def _with_history(tx: Tx, reference: str) -> tuple[Session, journal.Timed]:
+    session = _find(tx, reference)
+    return session, journal.timed(tx, session.id)

@@ -1,0 +1,111 @@
+"""A new session made from another's history, as a fork and an import both are."""
+
+import asyncio
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from athlete.boundary import naming
+from athlete.boundary.desk import Desk
+from athlete.errors import AthleteError
+from athlete.files import remove
+from athlete.ledger import Tx, journal, people, sessions
+from athlete.ledger.sessions import Session
+from athlete.messages import Compaction, Entry, Input, Json, Note, Reply, Result
+from athlete.redaction import holds_secret, redact
+
+_UNKNOWN = "Its outcome is unknown here. Check whether it took effect before you repeat it."
+_LEFT_BEHIND = "This is a copy, made mid-turn. Jobs and requests stayed with the original."
+CARRIED = ("title", "permissions", "model", "thinking", "role", "todos")
+
+
+@dataclass(frozen=True)
+class Original:
+    person: int
+    workspace: Path
+    facts: Json  # the columns in CARRIED
+    history: journal.Timed
+    folder: str  # what the history calls the session's folder
+    put_files: Callable[[Path], None]
+    name: str | None = None
+
+
+async def fork(desk: Desk, source: Session, name: str | None) -> str:
+    history = await desk.ledger.read(journal.timed, source.id)
+    facts = {column: getattr(source, column) for column in CARRIED}
+    folder = desk.home.session(source.id)
+    put_files = partial(_copy_folder, folder)
+    original = Original(source.person, source.workspace, facts, history, str(folder), put_files)
+    return await create(desk, original, name)
+
+
+async def create(desk: Desk, original: Original, name: str | None) -> str:
+    """Files first, then one transaction. It has no turn, job or request, so nothing runs."""
+    session = sessions.new_id()
+    draft, folder = desk.home.cache / session, desk.home.session(session)
+
+    def prepare() -> journal.Timed:
+        draft.mkdir(parents=True)  # where a kill leaves nothing that retention will not clear
+        original.put_files(draft)
+        moved = [(at, relocated(it, original.folder, str(folder))) for at, it in original.history]
+        folder.parent.mkdir(exist_ok=True)
+        draft.rename(folder)
+        return moved + [(time.time(), entry) for entry in _closing(moved)]
+
+    def store(history: journal.Timed, tx: Tx) -> None:
+        sessions.create(tx, original.person, original.workspace, id=session)
+        terminal = tx.process if original.person == people.OWNER else None
+        facts = original.facts | {"title": original.facts["title"] or "(a copy)"}
+        sessions.change(tx, session, **facts, terminal=terminal)
+        chosen = name or (original.name and naming.unused(tx, original.person, original.name))
+        naming.rename(tx, sessions.get(tx, session), chosen or "")
+        journal.append_timed(tx, session, history)
+
+    try:
+        await desk.ledger.write(partial(store, await asyncio.to_thread(prepare)))
+    except (AthleteError, OSError):
+        await asyncio.to_thread(remove, draft, folder)
+        raise
+    return session
+
+
+def _closing(history: journal.Timed) -> list[Entry]:
+    """What ends a turn that was under way, so that the copy is at rest."""
+    copied = journal.Journal()
+    copied.extend([(number, entry) for number, (_, entry) in enumerate(history, 1)])
+    results = [Result(call.id, _UNKNOWN, failed=True) for call in copied.open_calls()]
+    return [*results, Note(_LEFT_BEHIND, "ended")] if results or copied.awaits_model() else []
+
+
+def relocated(entry: Entry, old: str, new: str) -> Entry:
+    """The entry with its paths leading into the folder `new`, and no secret known by now."""
+
+    def moved(text: str) -> str:
+        return redact(text.replace(old, new))
+
+    if isinstance(entry, Compaction):
+        return replace(entry, summary=moved(entry.summary), facts=moved(entry.facts))
+    if isinstance(entry, Input | Result):
+        # By the folder's own name, which still holds if the home has been moved since.
+        images = tuple(new + image.partition(Path(old).name)[2] for image in entry.images)
+        return replace(entry, text=moved(entry.text), images=images)
+    if isinstance(entry, Reply):
+        calls = tuple(replace(call, arguments=moved(call.arguments)) for call in entry.calls)
+        # Reasoning is signed, so it goes whole or not at all.
+        native = {} if holds_secret(ascii(entry.native).encode()) else entry.native
+        return replace(entry, text=moved(entry.text), calls=calls, native=native)
+    return replace(entry, text=moved(entry.text))
+
+
+def _copy_folder(source: Path, target: Path) -> None:
+    def copy(file: str, to: str) -> None:
+        with suppress(FileNotFoundError):  # the source may be at work
+            if Path(file).is_file():  # and not a socket or a pipe
+                shutil.copy2(file, to)
+
+    if source.exists():
+        shutil.copytree(source, target, symlinks=True, copy_function=copy, dirs_exist_ok=True)

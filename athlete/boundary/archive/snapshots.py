@@ -1,0 +1,132 @@
+"""A session as one JSON file, and back. What is read is untrusted."""
+
+import base64
+import hashlib
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from athlete.boundary.archive import snapshot_format as form
+from athlete.boundary.archive.copies import CARRIED, Original, relocated
+from athlete.config import PROFILES, Settings
+from athlete.errors import UsageError
+from athlete.files import size_in_words, write_atomically
+from athlete.ledger import journal, people
+from athlete.ledger.sessions import Session
+from athlete.messages import Json
+from athlete.redaction import holds_secret, redact
+
+LARGEST = 200_000_000
+_WITHOUT_FILES = "--no-files leaves attachments and images out."
+
+
+def write(session: Session, history: journal.Timed, folder: Path, with_files: bool) -> bytes:
+    if len(history) > form.MOST_ENTRIES:
+        raise UsageError(f"A snapshot holds {form.MOST_ENTRIES:,} entries. Export it as Markdown.")
+    facts = {column: getattr(session, column) for column in ("id", "name", *CARRIED)}
+    portable = form.folder_of(session.id)
+    document: Json = {
+        "format": form.FORMAT,
+        "version": form.VERSION,
+        "session": json.loads(redact(json.dumps(facts))),
+        "journal": [
+            {
+                "at": datetime.fromtimestamp(at, UTC).isoformat(),
+                "entry": json.loads(journal.encode(relocated(entry, str(folder), portable))),
+            }
+            for at, entry in history
+        ],
+        "files": _packed(folder) if with_files else {},
+    }
+    document["sha256"] = _checksum(document)
+    data = json.dumps(document, ensure_ascii=False, indent=1).encode() + b"\n"
+    if len(data) > LARGEST:
+        raise _too_large()
+    return data
+
+
+def _packed(folder: Path) -> dict[str, str]:
+    found = (path for top in form.FOLDERS for path in (folder / top).rglob("*"))
+    files = sorted(path for path in found if path.is_file() and path.resolve() == path)
+    if len(files) > form.MOST_FILES or sum(path.stat().st_size for path in files) > LARGEST:
+        raise _too_large()
+    packed = {}
+    for path in files:
+        if holds_secret(data := path.read_bytes()):
+            raise UsageError(f"{path} holds a secret, so it is not exported. {_WITHOUT_FILES}")
+        packed[str(path.relative_to(folder))] = base64.b64encode(data).decode()
+    return packed
+
+
+def _too_large() -> UsageError:
+    limits = f"{size_in_words(LARGEST)} and {form.MOST_FILES:,} files"
+    return UsageError(f"A snapshot holds up to {limits}, and this is more. {_WITHOUT_FILES}")
+
+
+def _checksum(document: Json) -> str:
+    """Of the content, so that an editor or jq may lay the file out anew."""
+    alike = json.loads(json.dumps(document), parse_int=float)  # 1 and 1.0 are one JSON number
+    return hashlib.sha256(json.dumps(alike, sort_keys=True).encode()).hexdigest()
+
+
+def read(file: Path, settings: Settings, workspace: Path) -> Original:
+    try:
+        snapshot = _parsed(file)
+    except UsageError as error:
+        raise UsageError(f"{file} was not imported: {error}") from None
+
+    def put_files(folder: Path) -> None:
+        for name, data in snapshot.files.items():
+            try:
+                write_atomically(folder / name, data)
+            except OSError as error:
+                raise UsageError(f"{file} was not imported: {name!r}: {error.strerror}.") from None
+
+    facts = json.loads(redact(snapshot.session.model_dump_json(include=set(CARRIED))))
+    if asked := facts["permissions"]:
+        facts["permissions"] = min(asked, settings.permissions.profile, key=PROFILES.index)
+    history = [(row.at.timestamp(), row.entry) for row in snapshot.journal]
+    folder, name = form.folder_of(snapshot.session.id), snapshot.session.name
+    return Original(people.OWNER, workspace, facts, history, folder, put_files, name)
+
+
+def _parsed(file: Path) -> form.Snapshot:
+    with file.open("rb") as opened:
+        data = opened.read(LARGEST + 1)
+    if len(data) > LARGEST:
+        raise UsageError(f"it is over {size_in_words(LARGEST)}. Export it again with --no-files.")
+    try:
+        document = json.loads(data)
+        _check_kind(document)
+        stated = document.pop("sha256", None)
+        snapshot = form.Snapshot.model_validate_json(json.dumps(document))
+        if stated == _checksum(document):
+            return snapshot
+        reason = "its content does not match its sha256"
+    except json.JSONDecodeError as error:
+        raise UsageError(
+            f"it is cut short, or is not JSON (line {error.lineno}: {error.msg}). "
+            "`athlete sessions export --json` writes a snapshot."
+        ) from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ascii(".".join(map(str, first["loc"]))[:100])[1:-1]
+        what = first["msg"].removeprefix("Value error, ")[:200]
+        reason = f"{where}: {what}" if where else what
+    except UnicodeError:
+        reason = "it is cut short, or is not UTF-8"
+    except (ValueError, RecursionError):
+        reason = "a number is too long, or it is nested too deeply"
+    raise UsageError(f"it is damaged ({reason}). Export it again.")
+
+
+def _check_kind(document: object) -> None:
+    if not isinstance(document, dict) or document.get("format") != form.FORMAT:
+        raise UsageError("it is not a snapshot. `athlete sessions export --json` writes one.")
+    if isinstance(version := document.get("version"), int | float) and version > form.VERSION:
+        raise UsageError(
+            f"it has version {version}, and this Athlete reads up to {form.VERSION}. "
+            "Upgrade Athlete."
+        )

@@ -1,0 +1,72 @@
+"""What people and the model said, kept apart from the journal so that a search reads only that."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from sqlalchemy import ColumnElement, and_, insert, or_, select
+
+from athlete.ledger import sessions
+from athlete.ledger.schema import said
+from athlete.ledger.sessions import Session
+from athlete.ledger.store import Tx
+from athlete.messages import Entry, Input, Reply
+
+# What intake puts around a person's words: the time they came, and where their files are.
+_HEADING = re.compile(r"\A\[\w+ \d{4}-\d\d-\d\d .*\]\n?")
+_ATTACHED = re.compile(r"^\[Attached: .*/(.*)\]$", re.MULTILINE)
+_UNSPACED = re.compile(r"([\u3040-\u30ff\u3400-\u9fff]+)")
+_PUT = insert(said)
+
+
+def words_of(entry: Entry) -> str:
+    """Empty for all but a person's message and the model's visible text."""
+    if isinstance(entry, Input):
+        return _ATTACHED.sub(r"[\1]", _HEADING.sub("", entry.text)).strip()
+    return entry.text.strip() if isinstance(entry, Reply) else ""
+
+
+def keep(tx: Tx, session: str, entries: Iterable[Entry]) -> None:
+    texts = (_comparable(words_of(entry)) for entry in entries)
+    tx.run_each(_PUT, [{"session_id": session, "text": text} for text in texts if text])
+
+
+def search(tx: Tx, person: int | None, query: str, limit: int | None) -> list[tuple[Session, str]]:
+    """Sessions with every word in their name or in one message, newest first, with an excerpt."""
+    terms, columns = _terms(query), sessions.SELECT.selected_columns
+
+    def holds_all(text: ColumnElement[str]) -> ColumnElement[bool]:
+        return and_(*(or_(*(text.icontains(it, autoescape=True) for it in term)) for term in terms))
+
+    hits = select(said.c.text).where(said.c.session_id == columns.id, holds_all(said.c.text))
+    matching = sessions.SELECT.where(or_(holds_all(columns.name), hits.exists()))
+    if person:
+        matching = matching.where(columns.person_id == person)
+    latest = hits.order_by(said.c.id.desc()).limit(1).scalar_subquery().label("hit")
+    rows = tx.run(matching.add_columns(latest).order_by(columns.active_at.desc()).limit(limit))
+    return [(sessions.from_row(row), _excerpt(row.hit or row.title, terms[0])) for row in rows]
+
+
+def _comparable(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\0", " ")  # LIKE stops at a NUL
+
+
+def _terms(query: str) -> list[set[str]]:
+    """A text matches if it holds one spelling from each set."""
+    terms = []
+    for word in _UNSPACED.sub(r" \1 ", _comparable(query)).split():
+        if _UNSPACED.fullmatch(word) and len(word) > 2:
+            # Chinese has no spaces to split at, so each character must be found with a neighbour.
+            pairs = [word[at : at + 2] for at in range(len(word) - 1)]
+            terms += [set(pairs[max(at - 1, 0) : at + 1]) for at in range(len(word))]
+        elif word.isascii():
+            terms.append({word})
+        else:  # SQLite folds the case of ASCII only
+            terms.append({word, word.lower(), word.upper(), word.capitalize()})
+    return terms
+
+
+def _excerpt(text: str, spellings: set[str]) -> str:
+    found = re.search("|".join(map(re.escape, spellings)), text, re.IGNORECASE)
+    start = max(found.start() - 20, 0) if found else 0
+    return "…" * bool(start) + " ".join(text[start : start + 200].split())

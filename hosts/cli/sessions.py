@@ -1,0 +1,133 @@
+"""`athlete sessions`: finding, naming, copying, moving and deleting them."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from athlete.errors import UsageError
+from athlete.files import write_atomically
+from athlete.messages import Json
+
+from . import context
+from .context import AsJson, Directory, Name, ask, note
+from .display import plain, print_json, print_rows
+
+app = typer.Typer(help="List sessions, newest first, or search, copy, export or delete them.")
+
+Reference = Annotated[str, typer.Argument(metavar="ID_OR_NAME")]
+Limit = Annotated[int, typer.Option("-n", "--limit", min=0, max=2**31, help="How many; 0 for all.")]
+
+
+@app.callback(invoke_without_command=True)
+def listing(invocation: typer.Context, as_json: AsJson = False, limit: Limit = 50) -> None:
+    if not (command := invocation.invoked_subcommand):
+        rows = ask(lambda athlete: athlete.sessions(limit or None))
+        print_rows(rows, "id name state person channel active_at title", as_json, "No sessions.")
+    elif as_json or limit != 50:
+        raise UsageError(f"Put options after the command: athlete sessions {command} ...")
+
+
+@app.command()
+def search(
+    words: Annotated[list[str], typer.Argument(metavar="TEXT")],
+    as_json: AsJson = False,
+    limit: Limit = 50,
+) -> None:
+    """Find the sessions in which all these words were said."""
+    rows = ask(lambda athlete: athlete.archive.search(" ".join(words), limit or None))
+    print_rows(rows, "id name person active_at match", as_json, "No session matches.")
+
+
+@app.command("name")
+def rename(
+    session: Reference,
+    name: Annotated[str, typer.Argument(help='"" takes its name away.')],
+    as_json: AsJson = False,
+) -> None:
+    """Name a session."""
+    row = ask(lambda athlete: athlete.archive.name(session, name))
+    _report(row, as_json, f"Session {row['id']} is now {row['name'] or 'unnamed'}.")
+
+
+@app.command()
+def fork(session: Reference, name: Name = None, as_json: AsJson = False) -> None:
+    """Copy a session, so that each can go its own way."""
+    row = ask(lambda athlete: athlete.archive.fork(session, name))
+    _report(row, as_json, f"Forked as {_introduced(row)}")
+
+
+@app.command()
+def delete(
+    session: Reference,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Stop a session's work, and delete its history and its files for good."""
+    row = ask(lambda athlete: athlete.archive.describe(session))
+    if not yes:
+        if not (sys.stdin and sys.stdin.isatty()):
+            raise UsageError("Deleting cannot be undone, and nobody is here to ask. Add --yes.")
+        what = f"{row['id']} ({row['name'] or row['title']}, {row['state']})"
+        question = f"Delete {what}, with its attachments and the files it sent you?"
+        typer.confirm(plain(question), abort=True, err=True)
+    ask(lambda athlete: athlete.archive.delete(row["id"]))
+    _report(row | {"state": "deleted"}, as_json, f"Deleted {row['id']}.")
+
+
+@app.command()
+def export(
+    session: Reference,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", help="A new file; .json implies --json.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="A snapshot, to import.")] = False,
+    with_files: Annotated[
+        bool, typer.Option("--files/--no-files", help="Attachments and images, in a snapshot.")
+    ] = True,
+) -> None:
+    """Print a session as Markdown, or as a JSON snapshot."""
+    if output and output.exists():
+        raise UsageError(f"{output} exists. Remove it, or choose another name.")
+    if as_json or (output and output.suffix.lower() == ".json"):
+        data = ask(lambda athlete: athlete.archive.snapshot(session, with_files=with_files))
+    else:
+        data = plain(ask(lambda athlete: athlete.archive.markdown(session))).encode()
+    if output:
+        write_atomically(output, data, 0o600)
+        note(f"Wrote {output}.")
+    else:
+        sys.stdout.buffer.write(data)
+
+
+@app.command("import")
+def restore(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+    name: Name = None,
+    directory: Directory = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a new session, in this workspace, from a JSON snapshot."""
+    from athlete.boundary import choose_workspace
+
+    workspace, moved = choose_workspace(*context.settings_for(directory))
+    if moved:
+        note(moved)
+    row = ask(lambda athlete: athlete.archive.restore(file, workspace, name))
+    _report(row, as_json, f"Imported as {_introduced(row)}")
+
+
+def _introduced(row: Json) -> str:
+    terms = ", ".join(filter(None, (row["name"], row["model"], row["permissions"])))
+    text = f"{row['id']} ({terms}) in {row['workspace']}."
+    if row["person"] != "owner":
+        return f"{text}\nIt is {row['person']}'s, who can /resume it."
+    return f"{text}\nTo go on: athlete --session {row['id']}"
+
+
+def _report(row: Json, as_json: bool, sentence: str) -> None:
+    if as_json:
+        print_json(row)
+    else:
+        print(plain(sentence))
