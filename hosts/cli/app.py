@@ -26,7 +26,7 @@ app = typer.Typer(
 )
 app.callback(invoke_without_command=True)(chat.chat)
 
-_PANELS: dict[str, list[Callable[..., None]]] = {
+_PANELS: dict[str, list[Callable[..., object]]] = {
     "Work": [oneshot.run, serve.serve, manage.stop, manage.approve, manage.deny],
     "Inspect": [
         listings.status,
