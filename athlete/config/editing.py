@@ -2,6 +2,8 @@
 
 import fcntl
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -28,10 +30,7 @@ def set_value(home: Home, key: str, text: str) -> Path:
     value = loader.validate({key: Given(None if unset else expanded, origin)}).value(key)
     refers = expanded != text
 
-    home.create()
-    lock = os.open(home.root, os.O_RDONLY)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # two edits at once would each undo the other
+    with _editing(home):
         in_dotenv = variable(key) in sources.dotenv_variables(home.secrets)
         if not refers and (in_dotenv or key in SECRET_KEYS):
             _set_variable(home.secrets, variable(key), text.strip())
@@ -41,6 +40,21 @@ def set_value(home: Home, key: str, text: str) -> Path:
         if in_dotenv:
             _set_variable(home.secrets, variable(key), "")
         return home.config
+
+
+def set_secret(home: Home, name: str, value: str) -> None:
+    """Store a variable that is no setting, such as a provider's usual key."""
+    with _editing(home):
+        _set_variable(home.secrets, name, value)
+
+
+@contextmanager
+def _editing(home: Home) -> Iterator[None]:
+    home.create()
+    lock = os.open(home.root, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # two edits at once would each undo the other
+        yield
     finally:
         os.close(lock)
 

@@ -68,6 +68,11 @@ class Home:
     def sessions(self) -> Path:
         return self.root / "sessions"
 
+    @property
+    def local(self) -> Path:
+        """Local models, their runtime and their running servers."""
+        return self.root / "local"
+
     def session(self, session: str) -> Path:
         """The one part of the state that a session's tools can reach."""
         return self.sessions / session

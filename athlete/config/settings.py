@@ -98,7 +98,7 @@ class Provider(Section):
 
 
 class Local(Section):
-    server: str = Field(default="", description="The llama-server program, if not on PATH")
+    server: str = Field(default="", description="The llama-server program, if not the one found")
     context_window: int = Field(
         default=16384, ge=2048, description="Tokens; more takes more memory"
     )

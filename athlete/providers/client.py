@@ -14,6 +14,7 @@ from athlete.messages import Input, Reply, Result
 from athlete.providers import chat, failures
 from athlete.providers.catalog import Model
 from athlete.providers.failures import ModelError, Transient
+from athlete.providers.local import LocalServer
 from athlete.providers.prompt import Prompt
 from athlete.providers.sse import EventParser
 
@@ -26,12 +27,16 @@ _LONGEST_SILENCE = 300
 class ModelClient:
     def __init__(self, home: Home, settings: Settings) -> None:
         self._settings = settings
+        self._local = LocalServer(home, settings)
         self._sessions: dict[str, ClientSession] = {}
 
     async def complete(
         self, model: Model, prompt: Prompt, show: Callable[[Activity], None]
     ) -> Reply:
         """One attempt. Whether to wait and try again is the caller's decision."""
+        if model.preset == "local":
+            url, key = await self._local.url(model.id, show)
+            model = replace(model, server=replace(model.server, url=url, key=key))
         if any(isinstance(it, Input | Result) and it.images for it in prompt.entries):
             with suppress(failures.Rejected):  # an image must not spoil the session
                 body = await asyncio.to_thread(chat.request, model.id, prompt, vision=True)
@@ -45,6 +50,7 @@ class ModelClient:
         return given or model.server.quirks.window
 
     async def close(self) -> None:
+        await self._local.close()
         for session in self._sessions.values():
             await session.close()
 

@@ -9,7 +9,7 @@ from typing import Any
 import structlog
 
 from athlete.errors import LedgerError
-from athlete.events import Idle, Progress, Text, Thinking, ToolStarted
+from athlete.events import Idle, Progress, Status, Text, Thinking, ToolStarted
 from athlete.messages import Route
 from athlete.redaction import redact
 
@@ -35,7 +35,8 @@ class _Work:
 
     route: Route
     text: list[str] = field(default_factory=list)
-    tool: str = ""
+    line: str = ""
+    is_status: bool = False
     steps: int = 0
     ended: asyncio.Event = field(default_factory=asyncio.Event)
     previewed: str = ""
@@ -76,12 +77,17 @@ class Presence:
         match event.activity:
             case Thinking():
                 work.text.clear()
+                if work.is_status:  # what it told of is over
+                    work.line, work.is_status = "Working", False
             case Text(delta):
                 work.text.append(delta)
             case ToolStarted(summary):
                 work.text.clear()
-                work.tool = summary
                 work.steps += 1
+                work.line, work.is_status = f"Working, step {work.steps}: {summary}", False
+            case Status(line):
+                work.text.clear()
+                work.line, work.is_status = line, True
 
     async def _accompany(self, work: _Work) -> None:
         """No call is cancelled half way, which could leave a line that nobody knows to remove."""
@@ -117,6 +123,6 @@ class Presence:
         if text.strip() and text != work.previewed:
             work.previewed = text
             await self._messenger.preview(chat, redact(text))
-        elif work.tool and now - work.reported_at >= self._rhythm.progress:
+        elif work.line and now - work.reported_at >= self._rhythm.progress:
             work.reported_at = now
-            await self._messenger.progress(chat, redact(f"Working, step {work.steps}: {work.tool}"))
+            await self._messenger.progress(chat, redact(work.line))

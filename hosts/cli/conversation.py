@@ -6,13 +6,13 @@ import sys
 
 from athlete.boundary import COMMANDS, Athlete, Terminal
 from athlete.errors import UsageError
-from athlete.events import Activity, Text, Thinking, ToolFailed, ToolStarted
+from athlete.events import Activity, Status, Text, Thinking, ToolFailed, ToolStarted
 from athlete.messages import Delivery
 from athlete.text import decode
 from athlete.threads import in_daemon_thread
 
 from .context import SessionChoice
-from .display import plain, worded
+from .display import StatusLines, plain, worded
 from .following import SHORT_ANSWERS, follow
 
 _LEAVE = ("/exit", "/quit")
@@ -24,6 +24,7 @@ class Screen:
     def __init__(self) -> None:
         self._printed: list[str] = []
         self._partial = ""
+        self._statuses = StatusLines(say)
 
     def activity(self, activity: Activity) -> None:
         match activity:
@@ -39,6 +40,8 @@ class Screen:
                 say(f"· {summary}")
             case ToolFailed(reason):
                 say(f"  ! {reason}")
+            case Status():
+                self._statuses.show(activity)
 
     def delivery(self, delivery: Delivery) -> None:
         if delivery.kind == "answer":

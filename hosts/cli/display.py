@@ -2,16 +2,33 @@
 
 import json
 import re
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 
+from athlete.events import Status
 from athlete.messages import Delivery, Json
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _WIDEST_CELL = 60
+_STATUS_SECONDS = 10
 
 
 def plain(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+class StatusLines:
+    """A printed line cannot be replaced, so news that differs only in its figures is spaced out."""
+
+    def __init__(self, print_line: Callable[[str], None]) -> None:
+        self._print_line = print_line
+        self._words, self._printed_at = "", 0.0
+
+    def show(self, status: Status) -> None:
+        words, now = re.sub(r"\d+", "", status.line), time.monotonic()
+        if words != self._words or now - self._printed_at >= _STATUS_SECONDS:
+            self._words, self._printed_at = words, now
+            self._print_line(plain(f"· {status.line}"))
 
 
 def worded(delivery: Delivery) -> str:

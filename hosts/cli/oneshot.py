@@ -5,6 +5,7 @@ import select
 import signal
 import stat
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
     from athlete.boundary import Athlete, Terminal
     from athlete.events import Activity
     from athlete.messages import Delivery
+
+    from .display import StatusLines
 
 _EXIT_CODES = {"answered": 0, "waiting": 4, "stopped": 130, "interrupted": 130}
 _LARGEST_INPUT = 4_000_000
@@ -131,8 +134,10 @@ async def _see_through(
     athlete: "Athlete", terminal: "Terminal", text: str, files: list[Path]
 ) -> str | None:
     """Return the reply if `text` was a command that set no work going."""
+    from .display import StatusLines
     from .following import follow
 
+    progress = partial(_progress, StatusLines(note))
     reply = None
     if text or files:
         await terminal.deliver(lambda delivery: _show(delivery, earlier=True))
@@ -144,7 +149,7 @@ async def _see_through(
             return reply
         note(reply)
     while True:
-        await follow(athlete, terminal, _progress, _show, until_rest=True)
+        await follow(athlete, terminal, progress, _show, until_rest=True)
         waiting = (await terminal.describe())["requests"]
         if not (waiting and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
             return None
@@ -179,8 +184,8 @@ async def _confirm(request: int, summary: str) -> bool | None:
             return answer
 
 
-def _progress(activity: "Activity") -> None:
-    from athlete.events import ToolFailed, ToolStarted
+def _progress(statuses: "StatusLines", activity: "Activity") -> None:
+    from athlete.events import Status, ToolFailed, ToolStarted
 
     from .display import plain
 
@@ -189,6 +194,8 @@ def _progress(activity: "Activity") -> None:
             note(plain(f"· {summary}"))
         case ToolFailed(reason):
             note(plain(f"  ! {reason}"))
+        case Status():
+            statuses.show(activity)
 
 
 def _show(delivery: "Delivery", earlier: bool = False) -> None:

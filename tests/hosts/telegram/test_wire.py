@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 import pytest
 from aiohttp import web
 
-from athlete.events import Idle, Progress, Text, ToolStarted
+from athlete.events import Idle, Progress, Status, Text, Thinking, ToolStarted
 from athlete.messages import Delivery, Route
 from athlete_hosts.chat.messenger import Refused, Unavailable
 from athlete_hosts.chat.presence import Presence, Rhythm
@@ -282,6 +282,16 @@ async def test_long_work_has_one_silent_line_that_is_removed_at_the_end(owner, c
         assert owner.received == [line] and line.silent
         presence.show(Progress("s", route, Idle()))
     assert owner.received == []
+
+
+async def test_a_download_shows_in_the_progress_line_until_the_model_is_called(owner, connect):
+    route = Route("telegram", str(owner.id))
+    async with presence_of(connect()) as presence:
+        presence.show(Progress("s", route, Status("Downloading: 5%")))
+        line = await owner.reads("Downloading: 5%")
+        presence.show(Progress("s", route, Thinking()))
+        await until(lambda: line.text == "Working")
+        presence.show(Progress("s", route, Idle()))
 
 
 async def test_signs_of_life_end_when_the_turn_moves_to_another_channel(owner, connect):
