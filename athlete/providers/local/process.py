@@ -20,6 +20,10 @@ from athlete.threads import in_daemon_thread
 
 _KEEPER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")))
 _QUOTED_LINES, _QUOTED_BYTES = 8, 1500
+_DEFAULTS = {
+    "LLAMA_ARG_N_PARALLEL": "1",  # so that each request has the whole window
+    "LLAMA_ARG_CACHE_RAM": "1024",  # MiB of earlier prompts; its own 8192 is all that a laptop has
+}
 
 
 class Record(NamedTuple):
@@ -97,9 +101,8 @@ class ServerProcess:
                 stdin=record,
                 stdout=log,
                 stderr=log,
-                # One request at a time, so that each has the whole window. The key is here
-                # because every user of the machine can read a command line.
-                env={"LLAMA_ARG_N_PARALLEL": "1", **inherited, "LLAMA_API_KEY": key},
+                # The key is here because every user of the machine can read a command line.
+                env={**_DEFAULTS, **inherited, "LLAMA_API_KEY": key},
                 start_new_session=True,
             )
         in_daemon_thread(keeper.wait)
