@@ -104,7 +104,7 @@ def _parsed(file: Path) -> form.Snapshot:
         snapshot = form.Snapshot.model_validate_json(json.dumps(document))
         if stated == _checksum(document):
             return snapshot
-        reason = "its content does not match its sha256"
+        reason = "it was changed after export, and does not match its sha256"
     except json.JSONDecodeError as error:
         raise UsageError(
             f"it is cut short, or is not JSON (line {error.lineno}: {error.msg}). "
@@ -112,9 +112,10 @@ def _parsed(file: Path) -> form.Snapshot:
         ) from None
     except ValidationError as error:
         first = error.errors()[0]
-        where = ascii(".".join(map(str, first["loc"]))[:100])[1:-1]
+        where = ".".join(map(str, first["loc"]))[:100]
         what = first["msg"].removeprefix("Value error, ")[:200]
-        reason = f"{where}: {what}" if where else what
+        # Both can quote the file, whose control characters must not reach a terminal.
+        reason = "".join(filter(str.isprintable, f"{where}: {what}" if where else what))
     except UnicodeError:
         reason = "it is cut short, or is not UTF-8"
     except (ValueError, RecursionError):

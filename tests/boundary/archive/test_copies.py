@@ -67,6 +67,7 @@ async def test_a_copy_made_mid_call_does_not_run_the_call(inside, model, current
     assert copy["state"] == "idle"
     await go_on(inside.athlete, model, copy["id"])
     assert ["outcome is unknown" in it for it in model.heard("tool")] == [True, True]
+    assert "stayed with the original" in model.heard()[1]
     assert (await archive.describe(source))["state"] == "working"
     await archive.delete(source)
     assert ran.read_text() == "once\n"
@@ -121,6 +122,7 @@ def refusals(text):
     yield sealed(good | {"session": good["session"] | {"role": "../lead"}}), "session.role"
     yield sealed(good | {"journal": rows[:3] + rows[4:]}), "has no result"
     yield sealed(good | {"journal": rows + rows}), "id is repeated"
+    yield with_entry(kind="\x1b[2J"), r"tag '\[2J'"
     yield with_entry(kind="result", call_id="x", text="x"), "answers no open call"
     yield with_entry(kind="compaction", start=99), "not before it"
     yield with_entry(kind="compaction", start=3), "answers no open call"

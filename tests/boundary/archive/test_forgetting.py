@@ -33,7 +33,7 @@ async def test_delete_stops_the_work_and_leaves_none_of_its_words(inside, model,
     await until(pid.exists)
     job, in_flight = psutil.Process(int(pid.read_text())), await inside.channel.next_delivery(OWNER)
 
-    await inside.athlete.archive.delete(session)
+    assert (await inside.install.run("sessions", "delete", session, "--yes")).code == 0
 
     await until(lambda: not job.is_running() or job.status() == psutil.STATUS_ZOMBIE)
     await inside.channel.sent(in_flight, last=True)
