@@ -88,6 +88,7 @@ def _local(home: "Home", settings: "Settings") -> dict[str, str]:
     name = _ask("model", question, models.DEFAULT).removeprefix("local/")
     if models.is_path(name):
         name = str(Path(name).expanduser().absolute())
+    home.create()
     if not runtime.find(home, settings.local):
         _install_runtime(home)
     run(_try_out(home, settings, name))

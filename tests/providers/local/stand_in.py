@@ -1,4 +1,4 @@
-"""Takes llama-server's place. Files beside the model steer it: `hold` and `crash`.
+"""Takes llama-server's place. Files beside the model steer it: `hold`, `crash`, `die-once`.
 
 Each start adds its pid to `starts` there.
 """
@@ -27,6 +27,9 @@ class Handler(BaseHTTPRequestHandler):
         self.rfile.read(int(self.headers["Content-Length"]))
         if self.headers["Authorization"] != f"Bearer {os.environ['LLAMA_API_KEY']}":
             return self.send_error(401)
+        if (once := model.with_name("die-once")).exists():
+            once.unlink()
+            os._exit(1)
         message = {"role": "assistant", "content": f"I am {model.stem}"}
         return self.answer({"choices": [{"message": message, "finish_reason": "stop"}]})
 

@@ -94,6 +94,12 @@ async def test_a_server_that_died_is_started_again(machine, inside):
     assert len(machine.starts) == 2
 
 
+async def test_a_death_in_the_middle_of_a_request_costs_no_answer(machine, inside):
+    machine.beside("die-once").touch()
+    assert await inside.ask("hi") == "I am tiny"
+    assert len(machine.starts) == 2
+
+
 async def test_one_that_keeps_dying_is_quoted_and_may_be_tried_again(machine, local):
     machine.beside("crash").touch()
     with pytest.raises(ModelError, match=r"(?s)3 times.*key \[secret.*allocate buffer.*with 1"):
