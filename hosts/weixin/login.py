@@ -52,7 +52,7 @@ async def log_in(athlete: Athlete, screen: Screen) -> None:
     if granted.ilink_user_id:
         await channel_of(athlete).pair_owner(granted.ilink_user_id)
     else:
-        screen.say("WeChat did not say who scanned. Admit yourself with `athlete pair`.")
+        screen.say("WeChat did not say who scanned. Admit yourself with `athlete pair add`.")
     await replace_login(athlete, granted.bot_token, granted.baseurl.rstrip("/"))
     _require_in_force(athlete, granted.bot_token)
     screen.say("Logged in. With `athlete serve` running, write to the bot in WeChat.")
