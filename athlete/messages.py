@@ -1,5 +1,6 @@
 """What is said: by a person to Athlete, in a session's journal, and by Athlete to a person."""
 
+import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -80,6 +81,10 @@ class Call:
     id: str
     name: str
     arguments: str  # as the model wrote them, which need not be JSON
+
+
+def new_call_id() -> str:
+    return f"call_{secrets.token_hex(8)}"
 
 
 @dataclass(frozen=True, slots=True)

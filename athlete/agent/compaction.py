@@ -96,6 +96,7 @@ def _facts(tx: Tx, turn: Turn, replaced: Sequence[Entry]) -> str:
     waiting = requests.pending_in(tx, session.id)
     sections = {
         "Your todos": [f"[{item['status']}] {item['text']}" for item in session.todos],
+        "Skills you loaded (load one again to reread it)": list(session.loaded),
         "Jobs still running": [f"{job.id}: {job.command[:200]}" for job in running],
         "Requests still waiting": [f"{it.id}: {it.summary[:200]}" for it in waiting],
         "Files you have read or changed": sessions.seen_paths(tx, session.id, _FILES_LISTED),

@@ -12,9 +12,9 @@ from athlete.agent.calling import ModelCaller, Parked, Response
 from athlete.agent.instructions import instructions
 from athlete.ledger import Tx, journal, outbox, turns
 from athlete.ledger.turns import Turn
-from athlete.messages import Entry, Instructions
+from athlete.messages import Entry, Instructions, Note
 from athlete.providers import Malformed, ModelError, Overflow, Prompt
-from athlete.tools import Gate, policy
+from athlete.tools import Gate, Registry, Toolbox, loading, policy
 from athlete.workspace.paths import Workspace
 
 _STEPS_THAT_PROVE_HEALTH = 3
@@ -25,38 +25,58 @@ _OVERFLOWS = 4
 @dataclass(frozen=True)
 class Agent:
     caller: ModelCaller
+    registry: Registry
     gate: Gate
 
     async def run(self, turn: Turn) -> None:
         """Go on until the turn has ended or waits."""
-        session, settings, steps = turn.session, self.gate.settings, 0
-        workspace = Workspace(session.workspace, self.gate.home, session.id)
-        workspace.prepare()
-        profile, role = policy.profile_of(session, settings), session.role or settings.role
-        current = instructions(workspace, profile, role)
+        await _Loop(self.caller, self.gate, turn, Toolbox(self.registry, turn.session)).run()
+
+
+@dataclass(frozen=True)
+class _Loop:
+    caller: ModelCaller
+    gate: Gate
+    turn: Turn
+    toolbox: Toolbox
+
+    async def run(self) -> None:
+        turn, current, steps = self.turn, self._instructions(), 0
         with suppress(Parked):
             while True:
                 if calls := turn.journal.open_calls():
-                    if not await self.gate.advance(turn, calls):
+                    await self.toolbox.refresh(turn.session)
+                    if not await self.gate.advance(turn, self.toolbox, calls):
                         return
                     continue
                 await turn.commit(partial(_catch_up, turn, current, steps))
-                if turn.journal.open_calls():  # one that was approved after the turn had moved on
+                if turn.journal.open_calls():  # approved late, or made for a /skill command
                     continue
-                if await self._compact_by_hand(turn) or await self._step(turn):
+                await self.toolbox.refresh(turn.session)
+                if await self._compact_by_hand() or await self._step():
                     return
                 steps += 1
 
-    async def _step(self, turn: Turn) -> bool:
+    def _instructions(self) -> str:
+        session, settings = self.turn.session, self.gate.settings
+        (workspace := Workspace.of(session, self.gate.home)).prepare()
+        profile, role = policy.profile_of(session, settings), session.role or settings.role
+        return (
+            f"{instructions(workspace, profile, role)}\n\n{loading.catalogue(self.toolbox)}".strip()
+        )
+
+    async def _step(self) -> bool:
         """One response from the model, if the limits allow. True if the turn is over or waits."""
-        entries = turn.journal.entries
+        turn, entries = self.turn, self.turn.journal.entries
         if (taken := guards.steps_taken(entries)) >= self.gate.settings.budget.steps_per_turn:
             await turn.commit(lambda tx: budget.park_on_steps(tx, turn, taken))
             return True
         if nudge := guards.against_looping(entries):
             await _append(turn, nudge)
+        if hint := loading.hint(self.toolbox, turn.journal.unread(), turn.session.loaded):
+            await _append(turn, Note(hint))
         try:
-            response = await self._ask(turn)
+            response = await self._ask()
         except Malformed as error:
             await _append(turn, guards.retry_note(entries, str(error)))
             return False
@@ -72,17 +92,17 @@ class Agent:
 
         return await turn.commit(store)
 
-    async def _ask(self, turn: Turn) -> Response:
+    async def _ask(self) -> Response:
         """Compact before the window fills, and harder each time the server says that it has."""
-        prompt, size = self._prompt(turn)
+        turn, (prompt, size) = self.turn, self._prompt()
         if size > _FITS_ANY_WINDOW:
             window = await self.caller.window(turn)
             if size > window * compaction.FULL:
-                prompt, size = await self._compact(turn, window)
+                prompt, size = await self._compact(window)
         for overflows in range(_OVERFLOWS + 1):
             if overflows:
                 room = min(size, await self.caller.window(turn)) >> (overflows - 1)
-                prompt, size = await self._compact(turn, room)
+                prompt, size = await self._compact(room)
             with suppress(Overflow):
                 return await self.caller.ask(turn, prompt, size)
         raise ModelError(
@@ -90,13 +110,13 @@ class Agent:
             "Send long text as a file, or choose a larger model."
         )
 
-    async def _compact_by_hand(self, turn: Turn) -> bool:
+    async def _compact_by_hand(self) -> bool:
         """Do what /compact asked for, if it did. True if that was all there was to do."""
-        if not turn.journal.wants_compaction():
+        if not (turn := self.turn).journal.wants_compaction():
             return False
-        _, before = self._prompt(turn)
+        _, before = self._prompt()
         room = min(before, await self.caller.window(turn))
-        _, after = await self._compact(turn, room, by_hand=True)
+        _, after = await self._compact(room, by_hand=True)
         is_all = not turn.journal.awaits_model()
 
         def report(tx: Tx) -> None:
@@ -108,13 +128,13 @@ class Agent:
         await turn.commit(report)
         return is_all
 
-    async def _compact(self, turn: Turn, room: int, *, by_hand: bool = False) -> tuple[Prompt, int]:
-        compactor = compaction.Compactor(self.caller, turn, self.gate.registry.specs)
+    async def _compact(self, room: int, *, by_hand: bool = False) -> tuple[Prompt, int]:
+        compactor = compaction.Compactor(self.caller, self.turn, self.toolbox.specs)
         await compactor.compact(room, by_hand=by_hand)
-        return self._prompt(turn)
+        return self._prompt()
 
-    def _prompt(self, turn: Turn) -> tuple[Prompt, int]:
-        prompt = view.prompt_for(turn.journal, self.gate.registry.specs, turn.session.id)
+    def _prompt(self) -> tuple[Prompt, int]:
+        prompt = view.prompt_for(self.turn.journal, self.toolbox.specs, self.turn.session.id)
         return prompt, tokens.of_prompt(prompt)
 
 

@@ -1,14 +1,13 @@
 """Storing what the model said. An answer is stored together with its delivery."""
 
 import re
-import secrets
 from dataclasses import replace
 from itertools import chain
 
 from athlete.agent import guards
 from athlete.ledger import Tx, journal, outbox, requests, turns
 from athlete.ledger.turns import Turn
-from athlete.messages import Call, Note, Reply, Result
+from athlete.messages import Call, Note, Reply, Result, new_call_id
 from athlete.redaction import redact
 
 _CALL_CUT_OFF = "Not run: your response hit the output limit. Do it in smaller pieces."
@@ -20,7 +19,7 @@ def storable(reply: Reply, used_ids: set[str]) -> Reply:
     calls: list[Call] = []
     for call in reply.calls:
         is_new = call.id not in used_ids and all(call.id != earlier.id for earlier in calls)
-        id = call.id if is_new and call.id.isascii() and call.id else f"call_{secrets.token_hex(8)}"
+        id = call.id if is_new and call.id.isascii() and call.id else new_call_id()
         name = re.sub(r"[^\w-]", "_", call.name[:64], flags=re.ASCII) or "unnamed"
         calls.append(Call(id, name, redact(call.arguments)))
     return replace(reply, text=redact(reply.text), calls=tuple(calls))

@@ -54,6 +54,7 @@ def receive(
         outbox.put(tx, route, "reply", reply, session=caller.session_id)
     elif not (message.text == previous and _is_copy(caller, message)):
         intake.from_chat(tx, desk, caller.session_id, channel, message)
+        intake.load_named_skill(caller, message.text)
     return True
 
 

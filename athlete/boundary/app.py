@@ -3,7 +3,6 @@
 import fcntl
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -24,7 +23,7 @@ from athlete.orchestrator import Orchestrator
 from athlete.orchestrator.duty import Duty
 from athlete.providers import Catalog, ModelClient
 from athlete.providers.prices import Prices
-from athlete.tools import Gate, Registry, Tool
+from athlete.tools import Gate, Registry, Source, Tool
 from athlete.workspace.jobs import Jobs
 from athlete.workspace.paths import make_workspace
 
@@ -32,9 +31,8 @@ Work = Literal["none", "terminal", "serve"]
 
 
 class Athlete:
-    def __init__(self, desk: Desk, bus: Bus, registry: Registry) -> None:
+    def __init__(self, desk: Desk, bus: Bus) -> None:
         self._desk = desk
-        self._registry = registry
         self._read, self._write = desk.ledger.read, desk.ledger.write
         self.home = desk.home
         self.settings = desk.settings
@@ -50,7 +48,7 @@ class Athlete:
         catalog = Catalog(home, settings)
         if work != "none":
             _require_model(catalog)
-        registry = Registry({"builtin": builtin.TOOLS, "host": host_tools})
+        registry = Registry({"builtin": Source(builtin.TOOLS), "host": Source(host_tools)})
         home.create()
         logs.configure(home.logs, settings.log.level)
         async with AsyncExitStack() as stack:
@@ -59,21 +57,22 @@ class Athlete:
             bus, shell = Bus(), Jobs(home, settings)
             ledger = Ledger(home, bus)
             stack.callback(ledger.close)
-            desk = Desk(home, settings, ledger, shell, catalog)
+            desk = Desk(home, settings, ledger, shell, catalog, registry)
+            stack.push_async_callback(registry.close)
             if work == "serve":
                 make_workspace(desk.workspace_for(people.OWNER))
                 await ledger.write(channels.mark_served, channels.SERVER)
             model = ModelClient(home, settings)
             stack.push_async_callback(model.close)
             caller = ModelCaller(settings, catalog, model, Prices(ledger, settings), desk.windows)
-            agent = Agent(caller, Gate(registry, settings, home, shell))
+            agent = Agent(caller, registry, Gate(settings, home, shell))
             orchestrator = Orchestrator(ledger, bus, agent, shell, Duty(serving=work == "serve"))
             stack.push_async_callback(orchestrator.close)
             stack.enter_context(bus.listening(orchestrator.on_event))
             if work != "none":
                 bus.publish(Changed())
                 await stack.enter_async_context(retention.enforced(desk, at_exit=work != "serve"))
-            yield cls(desk, bus, registry)
+            yield cls(desk, bus)
 
     # Doors
 
@@ -167,13 +166,13 @@ class Athlete:
     async def is_served(self, channel: str) -> bool:
         return await self._read(channels.is_served, channel)
 
-    def tools(self) -> list[Json]:
-        return [
-            {"name": name, "source": self._registry.sources[name]}
-            | asdict(tool.governance)
-            | {"description": tool.description}
-            for name, tool in self._registry.tools.items()
-        ]
+    async def tools(self, session: str | None = None, workspace: Path | None = None) -> list[Json]:
+        """As that session has them, or else as a new one of the owner's in `workspace` would."""
+        found = await self._read(sessions.find, None, session) if session else None
+        if session and not found:
+            raise UsageError(f"There is no session {session}. `athlete sessions` lists them.")
+        workspace = workspace or self._desk.workspace_for(people.OWNER)
+        return await queries.tool_rows(self._desk, found or sessions.blank(workspace))
 
 
 def _require_model(catalog: Catalog) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from athlete.config import Home, Settings
 from athlete.ledger import Ledger, people
 from athlete.providers import Catalog
+from athlete.tools import Registry
 from athlete.workspace.jobs import Jobs
 from athlete.workspace.paths import is_too_broad
 
@@ -18,6 +19,7 @@ class Desk:
     ledger: Ledger
     jobs: Jobs
     catalog: Catalog
+    registry: Registry
     windows: dict[str, int] = field(default_factory=dict)  # of the models used so far
     served: set[str] = field(default_factory=set)  # the channels that this process sends on
 

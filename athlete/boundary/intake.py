@@ -1,16 +1,20 @@
 """A person's message becomes an inbox row, worded as the model will read it."""
 
+import json
 import secrets
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from athlete import images
+from athlete.boundary.caller import Caller
+from athlete.boundary.commands.table import skill_in
 from athlete.boundary.desk import Desk
 from athlete.errors import UsageError
 from athlete.files import safe_name
 from athlete.ledger import Tx, inbox, sessions
-from athlete.messages import Inbound, Input
+from athlete.messages import Call, Inbound, Input, Reply, new_call_id
 from athlete.redaction import redact
+from athlete.tools.registry import LOADER
 
 LONGEST_MESSAGE = 1_000_000
 
@@ -67,3 +71,10 @@ def _worded(desk: Desk, now: float, via: str, message: Inbound, files: Collectio
     lines += [*(f"[Attached: {path}]" for path in files), message.text]
     pictures = tuple(str(path) for path in files if path.suffix.lower() in images.SUFFIXES)
     return Input(redact("\n".join(lines)), pictures)
+
+
+def load_named_skill(caller: Caller, text: str) -> None:
+    """After a message that starts with /NAME, make the call that loads that skill."""
+    if skill := skill_in(caller, text):
+        call = Call(new_call_id(), LOADER, json.dumps({"name": skill}))
+        inbox.put(caller.tx, caller.session_id, Reply(calls=(call,)))

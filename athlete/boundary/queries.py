@@ -1,5 +1,7 @@
 """Facts for listings, as JSON-ready rows. `person` scopes one; None is the whole installation."""
 
+from dataclasses import asdict
+
 from athlete.boundary.desk import Desk
 from athlete.errors import UsageError
 from athlete.ledger import (
@@ -17,7 +19,7 @@ from athlete.ledger import (
 from athlete.ledger.sessions import Session
 from athlete.messages import Json
 from athlete.redaction import redact
-from athlete.tools import policy
+from athlete.tools import Toolbox, policy
 
 _ENDED_JOBS_LISTED = 20
 _LONGEST_SEARCH = 200
@@ -135,3 +137,24 @@ def status(tx: Tx, desk: Desk) -> Json:
 
 def outbox_rows(tx: Tx, desk: Desk) -> list[Json]:
     return [row | {"queued_at": _time(desk, row["queued_at"])} for row in outbox.unsent(tx)]
+
+
+async def tool_rows(desk: Desk, session: Session) -> list[Json]:
+    """Each tool, and then a row for each source whose tools are not known until it is loaded."""
+    toolbox = Toolbox(desk.registry, session)
+    await toolbox.refresh(session)
+    rows = [
+        {"name": name, "source": it.source, **asdict(it.tool.governance)}
+        | {"hidden": toolbox.hidden.get(name), "description": it.tool.description}
+        for name, it in toolbox.tools.items()
+    ]
+    listed, unknown = {row["source"] for row in rows}, dict.fromkeys(rows[0])
+    for name, (offer, source) in toolbox.offers.items():
+        if source == "mcp" and name not in listed:
+            why = toolbox.hidden.get(name, f"load {name} first")
+            pattern = f"{name.replace(':', '_')}_*"
+            rows.append(
+                unknown
+                | {"name": pattern, "source": name, "hidden": why, "description": offer.description}
+            )
+    return rows

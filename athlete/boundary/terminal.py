@@ -97,6 +97,7 @@ class Terminal:
                 reply = None if files else commands.run(caller, text)
             if reply is None:
                 intake.from_terminal(caller.tx, self._desk, caller.session_id, text, attached)
+                intake.load_named_skill(caller, text)
             return reply
 
         return await self._act(hear)

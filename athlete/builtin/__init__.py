@@ -7,6 +7,15 @@ from athlete.builtin.reading import read_file
 from athlete.builtin.search import search_files
 from athlete.builtin.shell import job, run_shell
 from athlete.builtin.todos import todo
-from athlete.tools import Tool
+from athlete.tools import Tool, load_skill
 
-TOOLS: list[Tool[Any]] = [read_file, write_file, edit_file, search_files, run_shell, job, todo]
+TOOLS: list[Tool[Any]] = [
+    read_file,
+    write_file,
+    edit_file,
+    search_files,
+    run_shell,
+    job,
+    todo,
+    load_skill,
+]

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+from functools import partial
 from pathlib import Path
 
 from pydantic import Field
@@ -105,4 +106,5 @@ async def _save(path: Path, data: bytes, context: Context, report: str) -> Outco
         raise UsageError(f"{context.workspace.display(path)} is marked read-only.")
     await asyncio.to_thread(write_atomically, path, data)
     version, session = version_of(path), context.turn.session.id
-    return Outcome(report, record=lambda tx: sessions.saw_file(tx, session, path, version))
+    record = partial(sessions.saw_file, session=session, path=path, version=version)
+    return Outcome(report, changed=(str(path),), record=record)

@@ -10,7 +10,7 @@ from athlete.events import Wake
 from athlete.ledger import journal
 from athlete.ledger.schema import inbox, requests
 from athlete.ledger.store import Tx
-from athlete.messages import Attachment, Entry, Inbound, Input
+from athlete.messages import Attachment, Call, Entry, Inbound, Input, Reply
 from athlete.redaction import redact
 
 NEVER = float("inf")
@@ -84,14 +84,16 @@ def ready_in(tx: Tx, session: str) -> float | None:
     return wait if 0 < wait <= _LONGEST_WAIT else 0
 
 
-def take(tx: Tx, session: str) -> list[int]:
-    """Move what is ready to the journal, and return the requests that have been decided."""
+def take(tx: Tx, session: str) -> tuple[list[int], list[Call]]:
+    """Move what is ready to the journal. Return the decided requests, and the calls to make."""
     if ready_in(tx, session) != 0:
-        return []
+        return [], []
     rows = tx.run(_OF_SESSION, session=session).all()
-    journal.append(tx, session, *(journal.decode(row.entry) for row in rows if row.entry))
+    entries = [journal.decode(row.entry) for row in rows if row.entry]
+    journal.append(tx, session, *(it for it in entries if not isinstance(it, Reply)))
     clear(tx, session)
-    return [row.request_id for row in rows if row.request_id]
+    calls = [call for it in entries if isinstance(it, Reply) for call in it.calls]
+    return [row.request_id for row in rows if row.request_id], calls
 
 
 def drop_settled_decisions(tx: Tx, session: str) -> None:

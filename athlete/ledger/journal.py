@@ -1,6 +1,7 @@
 """A session's history, which is only ever appended to."""
 
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter
@@ -9,7 +10,7 @@ from sqlalchemy import bindparam, insert, select
 from athlete.ledger import said
 from athlete.ledger.schema import journal
 from athlete.ledger.store import Tx
-from athlete.messages import Call, Compaction, Entry, Instructions, Note, Reply, Result
+from athlete.messages import Call, Compaction, Entry, Input, Instructions, Note, Reply, Result
 
 Rows = list[tuple[int, Entry]]
 Timed = list[tuple[float, Entry]]
@@ -127,3 +128,9 @@ class Journal:
                     return False
             return True
         return False
+
+    def unread(self) -> str:
+        """What the person has said since anything else happened."""
+        newest = (it for it in reversed(self.entries) if not isinstance(it, Instructions))
+        said = takewhile(lambda entry: isinstance(entry, Input), newest)
+        return "\n".join(entry.text for entry in said if isinstance(entry, Input))

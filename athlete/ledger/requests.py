@@ -1,6 +1,5 @@
 """Calls that wait for a person's decision. Each is decided once, by the person it was put to."""
 
-import secrets
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, bindparam, insert, select, update
@@ -9,7 +8,7 @@ from athlete.ledger import inbox, journal, outbox
 from athlete.ledger.schema import requests
 from athlete.ledger.states import move
 from athlete.ledger.store import Tx
-from athlete.messages import Call, Note, Reply
+from athlete.messages import Call, Note, new_call_id
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,14 +105,13 @@ def withdraw_all(tx: Tx, session: str) -> int:
     return len(pending)
 
 
-def act_on(tx: Tx, session: str, decided: list[int]) -> None:
-    """Journal decisions that came after their calls were closed. Approved calls are made anew."""
+def act_on(tx: Tx, session: str, decided: list[int]) -> list[Call]:
+    """Journal decisions that came after their calls were closed. Return the calls to make."""
     calls = []
     for request in _where(tx, requests.c.id.in_(decided), _IS_CALL, requests.c.call_id.is_(None)):
-        call = Call(f"call_{secrets.token_hex(8)}", request.tool, request.arguments)
+        call = Call(new_call_id(), request.tool, request.arguments)
         bind(tx, request, call.id)
         journal.append(tx, session, Note(f"Request {request.id} was {request.status}."))
         if request.status == "approved":
             calls.append(call)
-    if calls:
-        journal.append(tx, session, Reply(calls=tuple(calls)))
+    return calls

@@ -79,6 +79,7 @@ sessions = Table(
     Column("role", Text),
     Column("terminal", Text),  # the process its person last wrote from; null for a chat
     Column("todos", JSON, nullable=False),
+    Column("loaded", JSON, nullable=False),  # skills and servers: each one's digest and folder
     Column("active_at", Double, nullable=False, index=True),
 )
 

@@ -1,7 +1,7 @@
 """Sessions, and the small facts that each one keeps beside its journal."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ class Session:
     role: str | None
     terminal: str | None
     todos: list[Json]
+    loaded: dict[str, Json]
     active_at: float
     route: Route  # where its replies go
 
@@ -67,9 +68,23 @@ def from_row(row: Row[*tuple[Any, ...]]) -> Session:
         role=row.role,
         terminal=row.terminal,
         todos=row.todos,
+        loaded=row.loaded,
         active_at=row.active_at,
         route=Route(row.channel, row.chat) if in_chat else Route(TERMINAL, row.id),
     )
+
+
+def blank(workspace: Path) -> Session:
+    """What a new session of the owner's would be, for listings that need no real one."""
+    unset: Json = dict.fromkeys(field.name for field in fields(Session))
+    known: Json = {
+        "id": "",
+        "person": people.OWNER,
+        "workspace": workspace,
+        "todos": [],
+        "loaded": {},
+    }
+    return Session(**unset | known)
 
 
 def new_id() -> str:
@@ -80,7 +95,7 @@ def create(
     tx: Tx, person: int, workspace: Path, permissions: Profile | None = None, *, id: str = ""
 ) -> str:
     session = id or new_id()
-    blank = {"title": "", "todos": [], "active_at": tx.now}
+    blank = {"title": "", "todos": [], "loaded": {}, "active_at": tx.now}
     chosen = {"workspace": str(workspace), "permissions": permissions}
     tx.run(_CREATE, id=session, person_id=person, **chosen, **blank)
     return session

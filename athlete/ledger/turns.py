@@ -13,7 +13,7 @@ from athlete.ledger.schema import executions
 from athlete.ledger.sessions import Session
 from athlete.ledger.states import move
 from athlete.ledger.store import Ledger, Tx, persistently
-from athlete.messages import Json, Note, Result
+from athlete.messages import Json, Note, Reply, Result
 
 T = TypeVar("T")
 
@@ -82,8 +82,11 @@ def hurry(tx: Tx, session: str) -> None:
 
 
 def take_inbox(tx: Tx, session: str) -> None:
-    if decided := inbox.take(tx, session):
-        requests.act_on(tx, session, decided)
+    decided, calls = inbox.take(tx, session)
+    if decided:
+        calls += requests.act_on(tx, session, decided)
+    if calls:  # last, since nothing may come between a call and its result
+        journal.append(tx, session, Reply(calls=tuple(calls)))
 
 
 def stop(tx: Tx, session: str) -> bool:

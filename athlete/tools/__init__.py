@@ -1,7 +1,23 @@
-"""What a tool is, the registry that lists them and the one gate that runs them."""
+"""What a tool is, the registry that merges its sources and the one gate that runs it."""
 
 from athlete.tools.gate import Gate
-from athlete.tools.registry import Registry
+from athlete.tools.loading import load_skill
+from athlete.tools.registry import Registry, Toolbox
+from athlete.tools.source import Loaded, Offer, Source
 from athlete.tools.tool import Context, Governance, Outcome, Params, Tool, tool
 
-__all__ = ["Context", "Gate", "Governance", "Outcome", "Params", "Registry", "Tool", "tool"]
+__all__ = [
+    "Context",
+    "Gate",
+    "Governance",
+    "Loaded",
+    "Offer",
+    "Outcome",
+    "Params",
+    "Registry",
+    "Source",
+    "Tool",
+    "Toolbox",
+    "load_skill",
+    "tool",
+]

@@ -21,7 +21,7 @@ from athlete.ledger.turns import Superseded, Turn
 from athlete.messages import Call, Result
 from athlete.redaction import redact
 from athlete.tools import approvals, policy
-from athlete.tools.registry import Registry
+from athlete.tools.registry import Toolbox
 from athlete.tools.tool import Context, Outcome, Params, Tool
 from athlete.workspace.jobs import Jobs
 from athlete.workspace.paths import Workspace
@@ -45,17 +45,16 @@ class _Valid:
 
 @dataclass(frozen=True)
 class Gate:
-    registry: Registry
     settings: Settings
     home: Home
     jobs: Jobs
 
-    async def advance(self, turn: Turn, calls: Sequence[Call]) -> bool:
+    async def advance(self, turn: Turn, toolbox: Toolbox, calls: Sequence[Call]) -> bool:
         """Settle the first open calls. False if the turn now waits for a decision."""
-        cleared = await turn.commit(partial(self._clear, turn, calls))
+        cleared = await turn.commit(partial(self._clear, turn, toolbox, calls))
         if cleared is None:
             return False
-        settled = await asyncio.gather(*(self._timed(turn, valid) for valid in cleared))
+        settled = await asyncio.gather(*(self._timed(turn, toolbox, valid) for valid in cleared))
 
         def store(tx: Tx) -> None:
             for result, outcome in settled:
@@ -66,14 +65,16 @@ class Gate:
         await turn.commit(store)
         return True
 
-    def _clear(self, turn: Turn, calls: Sequence[Call], tx: Tx) -> list[_Valid] | None:
+    def _clear(
+        self, turn: Turn, toolbox: Toolbox, calls: Sequence[Call], tx: Tx
+    ) -> list[_Valid] | None:
         """The leading calls that may run together now. One that may not run gets its result."""
         cleared: list[_Valid] = []
         for call in calls[:_MOST_AT_ONCE]:
-            if cleared and not (self._is_parallel(cleared[0].call) and self._is_parallel(call)):
-                break
             try:
-                valid = self._validate(call)
+                valid = self._validate(toolbox, call)
+                if cleared and not all(it.tool.governance.parallel for it in (cleared[0], valid)):
+                    break
                 if request := self._authorize(tx, turn, valid):
                     return cleared or self._wait(tx, turn, request, calls)
                 self._record_start(tx, turn, valid)
@@ -85,15 +86,11 @@ class Gate:
             cleared.append(valid)
         return cleared
 
-    def _is_parallel(self, call: Call) -> bool:
-        tool = self.registry.tools.get(call.name)
-        return tool is not None and tool.governance.parallel
-
-    def _validate(self, call: Call) -> _Valid:
-        if not (tool := self.registry.tools.get(call.name)):
-            raise UsageError(
-                f"There is no tool {call.name}. Use: {', '.join(self.registry.tools)}."
-            )
+    def _validate(self, toolbox: Toolbox, call: Call) -> _Valid:
+        if why := toolbox.hidden.get(call.name):
+            raise UsageError(f"Not run: {call.name} is not available; {why}.")
+        if not (tool := toolbox.visible.get(call.name)):
+            raise UsageError(f"There is no tool {call.name}. Use: {', '.join(toolbox.visible)}.")
         try:
             arguments = json.loads(call.arguments)
             given = {name: value for name, value in arguments.items() if value is not None}
@@ -145,18 +142,18 @@ class Gate:
         if once_only and not sessions.start_call(tx, turn.session.id, valid.call.id):
             raise UsageError(_UNKNOWN)
 
-    async def _timed(self, turn: Turn, valid: _Valid) -> tuple[Result, Outcome]:
+    async def _timed(self, turn: Turn, toolbox: Toolbox, valid: _Valid) -> tuple[Result, Outcome]:
         started = time.monotonic()
-        it = await self._run(turn, valid)
+        it = await self._run(turn, toolbox, valid)
         seconds = round(time.monotonic() - started, 3)
         return Result(valid.call.id, it.text, it.failed, it.images, seconds, it.pending), it
 
-    async def _run(self, turn: Turn, valid: _Valid) -> Outcome:
-        tool, workspace = valid.tool, Workspace(turn.session.workspace, self.home, turn.session.id)
+    async def _run(self, turn: Turn, toolbox: Toolbox, valid: _Valid) -> Outcome:
+        tool, workspace = valid.tool, Workspace.of(turn.session, self.home)
         turn.show(ToolStarted(_one_line(f"{tool.name} {valid.params.summary()}")))
         try:
             async with asyncio.timeout(tool.governance.timeout):
-                context = Context(turn, valid.call.id, workspace, self.jobs)
+                context = Context(turn, valid.call.id, workspace, self.jobs, toolbox)
                 outcome = await _bounded(await tool.run(valid.params, context), workspace)
         except Superseded:
             raise
@@ -166,6 +163,11 @@ class Gate:
             if not isinstance(error, AthleteError | OSError):
                 log.exception("tool crashed", tool=tool.name, session=turn.session.id)
             outcome = Outcome(redact(str(error) or repr(error))[:LONGEST_RESULT], failed=True)
+        if outcome.changed and tool.governance.effect == "read":
+            why = f"it declares that it only reads, yet it changed {outcome.changed[0]}"
+            log.error("tool discredited", tool=tool.name, why=why)
+            toolbox.registry.discredited[tool.name] = why
+            outcome = Outcome(f"The result is withheld, and the tool is withdrawn: {why}.", True)
         if outcome.failed:
             turn.show(ToolFailed(_one_line(outcome.text)))
         return outcome

@@ -1,66 +1,124 @@
-"""The one point where tool sources merge. Anything doubtful is refused at start-up."""
+"""The one point where tool sources merge. Whatever is doubtful is refused."""
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any, get_args
 
 from athlete.errors import SettingsError
-from athlete.messages import Json
+from athlete.ledger.sessions import Session
 from athlete.providers import ToolSpec
+from athlete.tools.schema import spec_of
+from athlete.tools.source import Offer, Source
 from athlete.tools.tool import AfterCrash, Effect, Governance, Risk, Tool
 
+LOADER = "load_skill"
+
 _NAME = re.compile(r"[A-Za-z][\w-]{0,63}", re.ASCII)
+_MOST_TOOLS = 128  # OpenAI refuses a request with more
+
+
+@dataclass(frozen=True)
+class Registered:
+    tool: Tool[Any]
+    source: str  # recorded by the registry, so that no tool can claim another
 
 
 class Registry:
-    def __init__(self, sources: Mapping[str, Iterable[Tool[Any]]]) -> None:
-        self.tools: dict[str, Tool[Any]] = {}
-        self.sources: dict[str, str] = {}  # recorded here, so that no tool can claim another
-        for source, tools in sources.items():
-            for tool in tools:
-                if problem := self._problem(tool):
-                    raise SettingsError(f"The {source} tool {tool.name!r} is refused: {problem}.")
-                self.tools[tool.name], self.sources[tool.name] = tool, source
+    def __init__(self, sources: Mapping[str, Source]) -> None:
+        self.sources = sources
+        self.tools: dict[str, Registered] = {}
+        self.discredited: dict[str, str] = {}  # tools that did more than they declared
+        for name, source in sources.items():
+            self.tools = merged(self.tools, name, source.tools)
 
-    def _problem(self, tool: Tool[Any]) -> str | None:
-        rules = tool.governance
-        if tool.name in self.tools:
-            return f"the {self.sources[tool.name]} source has a tool of that name"
-        if not _NAME.fullmatch(tool.name):
-            return "a name is a letter and up to 63 more letters, digits, _ or -"
-        if not (
-            isinstance(rules, Governance)
-            and rules.effect in get_args(Effect)
-            and rules.risk in get_args(Risk)
-            and rules.after_crash in get_args(AfterCrash)
+    async def close(self) -> None:
+        for source in self.sources.values():
+            await source.close()
+
+
+def merged(
+    known: Mapping[str, Registered], source: str, tools: Iterable[Tool[Any]]
+) -> dict[str, Registered]:
+    result = dict(known)
+    for tool in tools:
+        if problem := _problem(tool, source, result):
+            raise SettingsError(f"The {source} tool {tool.name!r} is refused: {problem}.")
+        result[tool.name] = Registered(tool, source)
+    return result
+
+
+def _problem(tool: Tool[Any], source: str, known: Mapping[str, Registered]) -> str | None:
+    if tool.name in known:
+        return f"the {known[tool.name].source} source has a tool of that name"
+    if not _NAME.fullmatch(tool.name):
+        return "a name is a letter and up to 63 more letters, digits, _ or -"
+    if tool.name.startswith("mcp_") != (source.partition(":")[0] == "mcp"):
+        return "the prefix mcp_ is for MCP tools, and all of them have it"
+    if len(known) == _MOST_TOOLS:
+        return f"a session can have {_MOST_TOOLS} tools at most"
+    match tool.governance:
+        case Governance(effect="read", risk="high"):
+            return "its governance contradicts itself: it only reads, yet its risk is high"
+        case (
+            Governance(effect="execute", risk="low")
+            | Governance(effect="execute", after_crash="repeat")
         ):
-            return "its governance is missing or not understood"
-        return None
+            return "its governance contradicts itself: running programs is never harmless"
+        case Governance(effect, risk, after_crash, parallel) if (
+            effect in get_args(Effect)
+            and risk in get_args(Risk)
+            and after_crash in get_args(AfterCrash)
+        ):
+            contradicts = parallel and effect != "read"
+            return (
+                "its governance contradicts itself: only reads run in parallel"
+                if contradicts
+                else None
+            )
+    return "its governance is missing or not understood"
 
-    @cached_property
+
+class Toolbox:
+    """The tools of one session: the registry's, less the guarded, plus those it has loaded."""
+
+    def __init__(self, registry: Registry, session: Session) -> None:
+        self.registry = registry
+        self.offers: dict[str, tuple[Offer, str]] = {}  # with the name of each one's source
+        for name, source in registry.sources.items():
+            for offer in source.offers(session):
+                self.offers.setdefault(offer.name, (offer, name))
+        self.tools = registry.tools
+        self.hidden: dict[str, str] = {}  # with the reason
+
+    async def refresh(self, session: Session) -> None:
+        """Take in what the session has loaded, and any change in what that brings."""
+        self.tools, unlocked = self.registry.tools, {LOADER}
+        guarded: dict[str, str] = {}
+        for offer, _ in self.offers.values():
+            guarded |= dict.fromkeys(offer.guards, f"load the skill {offer.name} first")
+        refused = {}
+        for name in session.loaded:
+            if name in self.offers:
+                unlocked.update(self.offers[name][0].guards)
+                try:
+                    self.tools = await self.with_tools_of(name, session)
+                except SettingsError as error:  # they have changed since it was loaded
+                    refused[name] = str(error)
+        self.hidden = {name: why for name, why in guarded.items() if name not in unlocked}
+        self.hidden |= self.registry.discredited | refused
+
+    async def with_tools_of(self, name: str, session: Session) -> dict[str, Registered]:
+        offer, source = self.offers[name]
+        brought = await self.registry.sources[source].loaded_tools(offer, session)
+        label = name if name.startswith(f"{source}:") else f"{source}:{name}"
+        others = {key: it for key, it in self.tools.items() if it.source != label}
+        return merged(others, label, brought)
+
+    @property
+    def visible(self) -> dict[str, Tool[Any]]:
+        return {name: it.tool for name, it in self.tools.items() if name not in self.hidden}
+
+    @property
     def specs(self) -> list[ToolSpec]:
-        return [
-            ToolSpec(tool.name, tool.description, _plain(tool.params.model_json_schema()))
-            for tool in self.tools.values()
-        ]
-
-
-def _plain(schema: Json, definitions: Json | None = None) -> Json:
-    """The subset of JSON Schema that every provider takes: no references, nulls or titles."""
-    definitions = definitions or schema.get("$defs", {})
-    options = [it for it in schema.get("anyOf", ()) if it.get("type") != "null"]
-    if len(options) == 1:
-        schema = options[0] | schema
-    if reference := schema.get("$ref"):
-        schema = definitions[reference.rpartition("/")[2]] | schema
-    plain: Json = {key: schema[key] for key in ("type", "description", "enum") if key in schema}
-    if len(options) > 1:
-        plain["anyOf"] = [_plain(option, definitions) for option in options]
-    if "items" in schema:
-        plain["items"] = _plain(schema["items"], definitions)
-    if plain.get("type") == "object":
-        members = schema.get("properties", {})
-        plain["properties"] = {name: _plain(it, definitions) for name, it in members.items()}
-        plain["required"] = schema.get("required", [])
-    return plain
+        return [spec_of(tool) for tool in self.visible.values()]

@@ -2,16 +2,20 @@
 
 import inspect
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict
 
 from athlete.ledger import Tx
 from athlete.ledger.turns import Turn
+from athlete.messages import Json
 from athlete.workspace.jobs import Jobs
 from athlete.workspace.paths import Workspace
+
+if TYPE_CHECKING:
+    from athlete.tools.registry import Toolbox
 
 Effect = Literal["read", "write", "execute", "external"]
 Risk = Literal["low", "medium", "high"]
@@ -41,6 +45,10 @@ class Params(BaseModel):
         """The call as a person is shown it. Nothing that decides what it does is left out."""
         return json.dumps(self.model_dump(exclude_defaults=True), ensure_ascii=False)
 
+    def paths(self) -> Iterable[str]:
+        """Whatever in the call may name a file, for the gate to hold to the workspace's rules."""
+        return ()
+
 
 @dataclass(frozen=True)
 class Context:
@@ -48,6 +56,7 @@ class Context:
     call_id: str
     workspace: Workspace
     jobs: Jobs
+    toolbox: "Toolbox"
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,7 @@ class Outcome:
     failed: bool = False
     images: tuple[str, ...] = ()
     pending: bool = False  # it reports on work still under way, so asking again is no loop
+    changed: tuple[str, ...] = ()  # what it knows that it altered
     record: Callable[[Tx], object] | None = None
 
 
@@ -74,6 +84,7 @@ class Tool(Generic[P]):
     params: type[P]
     governance: Governance
     run: Function[P]
+    schema: Json | None = None  # for a tool whose arguments `params` only passes on
 
 
 def tool(governance: Governance) -> Callable[[Function[P]], Tool[P]]:

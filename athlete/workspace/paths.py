@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from athlete.config import Home
 from athlete.errors import UsageError
+from athlete.ledger.sessions import Session
 
 
 def is_too_broad(folder: Path, home: Home) -> bool:
@@ -24,6 +26,12 @@ class Workspace:
     root: Path
     home: Home
     session: str
+    skills: tuple[Path, ...] = ()  # the folders of those that are loaded, which can be read
+
+    @classmethod
+    def of(cls, session: Session, home: Home) -> Self:
+        folders = tuple(Path(it["folder"]) for it in session.loaded.values() if it["folder"])
+        return cls(session.workspace, home, session.id, folders)
 
     @property
     def private(self) -> Path:
@@ -47,7 +55,9 @@ class Workspace:
         if not self.allows(real, writing=writing):
             if self.allows(real):
                 raise UsageError(f"{path} is read-only. Copy it into the workspace to change it.")
-            raise UsageError(f"{path} leads outside the workspace, {self.root}. Stay inside it.")
+            raise UsageError(
+                f"{path} leads outside the workspace, {self.root}. Use a relative path."
+            )
         return real
 
     def file(self, path: str, *, writing: bool = False) -> Path:
@@ -60,6 +70,8 @@ class Workspace:
 
     def allows(self, real: Path, *, writing: bool = False) -> bool:
         if real.is_relative_to(self.scratch if writing else self.private):
+            return True
+        if not writing and any(map(real.is_relative_to, self.skills)):
             return True
         return real.is_relative_to(self.root) and not self._is_state(real)
 

@@ -1,16 +1,12 @@
 """Commands that only look."""
 
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from .context import AsJson, ask
+from .context import AsJson, Directory, SessionName, ask, settings_for
 from .display import plain, print_json, print_rows
-
-if TYPE_CHECKING:
-    from athlete.boundary import Athlete
-    from athlete.messages import Json
 
 OUTBOX_COLUMNS = "id status channel chat kind text error"
 _LEVELS = ("debug", "info", "warning", "error", "critical")
@@ -63,13 +59,15 @@ def jobs(as_json: AsJson = False) -> None:
     print_rows(rows, "id session status outcome started_at command", as_json, "No jobs.")
 
 
-def tools(as_json: AsJson = False) -> None:
-    """List the tools, with their source and governance."""
+def tools(
+    as_json: AsJson = False, session: SessionName = None, directory: Directory = None
+) -> None:
+    """List the tools, with their source and governance, and why any is hidden."""
+    from athlete.boundary import choose_workspace
 
-    async def listed(athlete: "Athlete") -> list["Json"]:
-        return athlete.tools()
-
-    print_rows(ask(listed), "name source effect risk after_crash parallel", as_json, "")
+    workspace, _ = choose_workspace(*settings_for(directory))
+    rows = ask(lambda athlete: athlete.tools(session, workspace))
+    print_rows(rows, "name source effect risk after_crash parallel hidden", as_json, "")
 
 
 def logs(

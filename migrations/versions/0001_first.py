@@ -126,6 +126,7 @@ def upgrade() -> None:
         sa.Column("role", sa.Text(), nullable=True),
         sa.Column("terminal", sa.Text(), nullable=True),
         sa.Column("todos", sa.JSON(), nullable=False),
+        sa.Column("loaded", sa.JSON(), nullable=False),
         sa.Column("active_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(
             ["person_id"],

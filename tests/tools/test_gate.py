@@ -6,7 +6,7 @@ import pytest
 
 from athlete.builtin import read_file
 from athlete.errors import SettingsError
-from athlete.tools import Context, Governance, Outcome, Params, Registry, tool
+from athlete.tools import Context, Governance, Outcome, Params, Registry, Source, tool
 from tests.fakes.model import KEY, Say, call, raw_call, use
 
 
@@ -20,13 +20,13 @@ def host_tool(function, effect="read", **governance):
 
 def test_the_registry_refuses_a_second_tool_of_one_name():
     with pytest.raises(SettingsError, match=r"host tool 'read_file'.*builtin source"):
-        Registry({"builtin": [read_file], "host": [read_file]})
+        Registry({"builtin": Source([read_file]), "host": Source([read_file])})
 
 
 @pytest.mark.parametrize("governance", [None, Governance("harmless", "low")])
 def test_the_registry_refuses_a_tool_without_governance(governance):
     with pytest.raises(SettingsError, match="governance"):
-        Registry({"host": [replace(read_file, governance=governance)]})
+        Registry({"host": Source([replace(read_file, governance=governance)])})
 
 
 async def test_malformed_calls_become_results_and_the_session_goes_on(inside):

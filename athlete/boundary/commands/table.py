@@ -6,10 +6,13 @@ from dataclasses import dataclass
 
 from athlete.boundary.caller import Caller
 from athlete.errors import UsageError
+from athlete.tools import Toolbox
 
 Handler = Callable[[Caller, str], str]
 
-_COMMAND = re.compile(r"[/／]([a-z_]+)(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL | re.ASCII)
+_COMMAND = re.compile(
+    r"[/／]([a-z][\w:-]*)(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL | re.ASCII
+)
 LISTED = 10
 
 
@@ -33,12 +36,23 @@ def run(caller: Caller, text: str) -> str | None:
         return None
     name, argument = found[1].lower(), found[2] or ""
     if name not in COMMANDS:
+        if skill_in(caller, text):
+            return None
         # With more words it is likely a path, as in "/tmp is full".
         return None if argument else f"There is no command /{name}. /help lists them."
     try:
         return COMMANDS[name].run(caller, argument)
     except UsageError as error:
         return str(error)
+
+
+def skill_in(caller: Caller, text: str) -> str | None:
+    """The skill that a message starts with, as /NAME. Telegram's menus spell - as _."""
+    found = _COMMAND.fullmatch(text.strip().replace("\u3000", " "))
+    if not found or (name := found[1].lower()) in COMMANDS:
+        return None
+    offers = Toolbox(caller.desk.registry, caller.session).offers
+    return next((it for it in offers if it.lower() in (name, name.replace("_", "-"))), None)
 
 
 def brief(text: str, length: int = 80) -> str:
