@@ -1,27 +1,48 @@
 """The one place that calls a model."""
 
 import asyncio
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
+import structlog
 from pydantic_core import to_json
 
 from athlete.config import Home, Settings
+from athlete.config.settings import Thinking as Level
 from athlete.events import Activity, Text, Thinking
-from athlete.messages import Input, Reply, Result
-from athlete.providers import chat, failures
+from athlete.messages import Json, Reply
+from athlete.providers import anthropic, chat, failures, responses, visible, windows
 from athlete.providers.catalog import Model
-from athlete.providers.failures import ModelError, Transient
+from athlete.providers.concessions import concede
+from athlete.providers.draft import Draft, Habits
+from athlete.providers.failures import ModelError, Rejected, TooLarge, Transient
 from athlete.providers.local import LocalServer
+from athlete.providers.presets import Api
 from athlete.providers.prompt import Prompt
 from athlete.providers.sse import EventParser
+from athlete.providers.wire import Format
+from athlete.redaction import redact
 
 if TYPE_CHECKING:
     from aiohttp import ClientResponse, ClientSession
 
-_LONGEST_SILENCE = 300
+log = structlog.get_logger()
+
+Show = Callable[[Activity], None]
+
+FORMATS: dict[Api, Format] = {"chat": chat, "responses": responses, "anthropic": anthropic}
+
+# What reading JSON of an unexpected shape raises
+_UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError)
+_LARGEST_BODY = 32_000_000
+_LARGEST_STREAM = 256_000_000
+_LARGEST_ERROR = 64_000
+_SECONDS_TO_END = 1  # a response that is read to its end leaves its connection fit to reuse
+_SECONDS_FOR_WINDOW = 5
 
 
 class ModelClient:
@@ -29,81 +50,151 @@ class ModelClient:
         self._settings = settings
         self._local = LocalServer(home, settings)
         self._sessions: dict[str, ClientSession] = {}
+        self._habits: dict[tuple[str, Level | None], Habits] = {}
+        self._windows: dict[str, int | None] = {}
 
-    async def complete(
-        self, model: Model, prompt: Prompt, show: Callable[[Activity], None]
-    ) -> Reply:
+    async def complete(self, model: Model, prompt: Prompt, show: Show) -> Reply:
         """One attempt. Whether to wait and try again is the caller's decision."""
         if model.preset == "local":
             url, key = await self._local.url(model.id, show)
             model = replace(model, server=replace(model.server, url=url, key=key))
-        if any(isinstance(it, Input | Result) and it.images for it in prompt.entries):
-            with suppress(failures.Rejected):  # an image must not spoil the session
-                body = await asyncio.to_thread(chat.request, model.id, prompt, vision=True)
-                return await self._post(model, to_json(body), show)
-        return await self._post(model, to_json(chat.request(model.id, prompt, vision=False)), show)
+        asked = (model.name, model.thinking)
+        draft = Draft(model, prompt, self._habits.get(asked, Habits()))
+        while True:
+            body, data = await asyncio.to_thread(_encode, draft) if draft.images else _encode(draft)
+            try:
+                reply = await self._ask(draft, data, show)
+            except (Rejected, TooLarge) as refusal:
+                if not (conceded := concede(draft, body, refusal)):
+                    raise
+                log.warning("request refused; sending less", model=model.name, error=refusal)
+                draft = conceded
+                continue
+            self._habits[asked] = draft.habits  # only now are they known to be what it wanted
+            return replace(reply, model=model.name, native=_storable(reply.native | draft.dropped))
 
     async def window(self, model: Model) -> int | None:
+        """How many tokens the model takes, if that is known."""
+        if model.is_configured and self._settings.provider.context_window:
+            return self._settings.provider.context_window
         if model.preset == "local":
             return self._settings.local.context_window
-        given = self._settings.provider.context_window if model.is_configured else None
-        return given or model.server.quirks.window
+        if model.name not in self._windows:
+            await self._learn_window(model)
+        return self._windows.get(model.name) or model.server.quirks.window
 
     async def close(self) -> None:
         await self._local.close()
         for session in self._sessions.values():
             await session.close()
 
-    async def _post(self, model: Model, body: bytes, show: Callable[[Activity], None]) -> Reply:
+    def _session(self, model: Model) -> "ClientSession":
         from athlete import http  # commands that call no model are spared aiohttp
 
-        url, key = model.server.url, model.server.key
-        if url not in self._sessions:
-            self._sessions[url] = http.open_session(
-                http.proxy_for(url) if model.is_remote else None
-            )
-        headers = {"Content-Type": "application/json"}
-        if key:
-            headers["Authorization"] = f"Bearer {key}"
+        if (url := model.server.url) not in self._sessions:
+            proxy = http.proxy_for(url) if model.is_remote else None
+            self._sessions[url] = http.open_session(proxy)
+        return self._sessions[url]
+
+    async def _ask(self, draft: Draft, data: bytes, show: Show) -> Reply:
+        """Show the answer as it comes, and nothing else that the model writes."""
+        earlier = next(reversed(draft.own_replies.values()), Reply())
+        preview = visible.Preview(visible.starts_thinking(earlier))
+
+        def on_text(delta: str) -> None:
+            if shown := preview.feed(delta):
+                show(Text(shown))
+
         show(Thinking())
+        reply = visible.settle(await self._post(draft.model, data, on_text))
+        if not reply.text.startswith(preview.shown):
+            show(Thinking())
+        elif preview.shown and (rest := reply.text[len(preview.shown) :]):
+            show(Text(rest))
+        return reply
+
+    async def _post(self, model: Model, data: bytes, on_text: Callable[[str], None]) -> Reply:
+        from athlete import http
+
+        server, seconds = model.server, self._settings.provider.timeout
+        wire = FORMATS[server.api]
+        stream, base = wire.stream(), urlsplit(server.url)
+        url = base._replace(path=base.path + wire.path(server)).geturl()
+        headers = {"Content-Type": "application/json"} | wire.headers(server)
+
+        def on_events(events: list[bytes]) -> None:
+            on_text("".join([stream.feed(event) for event in events]))
+            patience = _SECONDS_TO_END if stream.is_over else seconds
+            silence.reschedule(asyncio.get_running_loop().time() + patience)
+
         try:
-            async with (
-                asyncio.timeout(_LONGEST_SILENCE) as silence,
-                self._sessions[url].post(
-                    url + chat.PATH, data=body, headers=headers, allow_redirects=False
-                ) as response,
-            ):
-                if response.status != 200:
-                    said = await response.text(errors="replace")
-                    raise failures.classify(model, response.status, response.headers, said)
-                return replace(await _read(response, silence, show), model=model.name)
+            try:
+                post = self._session(model).post
+                async with (
+                    asyncio.timeout(seconds) as silence,
+                    post(url, data=data, headers=headers, allow_redirects=False) as response,
+                ):
+                    await _read(model, response, on_events)
+            except http.network_errors() as error:
+                if not stream.is_over:
+                    quiet = f"it was silent for {seconds:g} s (provider.timeout)"
+                    reason = quiet if silence.expired() else str(error) or type(error).__name__
+                    where = f"the server of {model.name} at {base.hostname}"
+                    raise Transient(f"Cannot reach {where}: {reason}.") from None
+            return stream.reply()
         except failures.InStream as error:
             raise failures.classify(model, error.status, {}, error.body) from None
-        except http.network_errors() as error:
-            reason = "it went silent" if silence.expired() else str(error) or type(error).__name__
-            raise Transient(f"Cannot reach the model server at {url}: {reason}.") from None
+        except _UNREADABLE as error:
+            raise Transient(f"The response of {model.name} could not be read ({error}).") from None
+
+    async def _learn_window(self, model: Model) -> None:
+        from athlete import http
+
+        if not (url := windows.url_for(model)):
+            return
+        headers, window = FORMATS[model.server.api].headers(model.server), None
+        with suppress(*http.network_errors(), *_UNREADABLE):
+            async with (
+                asyncio.timeout(_SECONDS_FOR_WINDOW),
+                self._session(model).get(url, headers=headers, allow_redirects=False) as response,
+            ):
+                document = await asyncio.to_thread(json.loads, await _body(response, _LARGEST_BODY))
+            window = windows.find(model, document)
+        if window or not model.is_free:  # Ollama can only tell once the model is loaded
+            self._windows[model.name] = window
+
+
+def _encode(draft: Draft) -> tuple[Json, bytes]:
+    body = FORMATS[draft.model.server.api].request(draft)
+    return body, to_json(body)
+
+
+def _storable(native: Json) -> Json:
+    return json.loads(redact(json.dumps(native, ensure_ascii=False))) if native else native
 
 
 async def _read(
-    response: "ClientResponse", silence: asyncio.Timeout, show: Callable[[Activity], None]
-) -> Reply:
+    model: Model, response: "ClientResponse", on_events: Callable[[list[bytes]], None]
+) -> None:
+    if response.status != 200:
+        said = (await _body(response, _LARGEST_ERROR)).decode(errors="replace")
+        raise failures.classify(model, response.status, response.headers, said)
     if response.content_type == "text/html":
-        raise ModelError("The model server sent a web page. Check provider.base_url.")
-    stream, parser = chat.Stream(), EventParser()
+        raise ModelError(f"{model.server.url} sent a web page. Check the URL of the model's API.")
+    if response.content_type == "application/json":  # it ignored the request to stream
+        on_events([await _body(response, _LARGEST_BODY)])
+        return
+    parser = EventParser()
+    async for chunk in response.content.iter_any():
+        if response.content.total_bytes > _LARGEST_STREAM:
+            raise ModelError(f"The server of {model.name} sent a response of over 256 MB.")
+        if events := parser.feed(chunk):  # a keep-alive comment is no sign of progress
+            on_events(events)
+    on_events(parser.close())
 
-    def take(events: list[bytes]) -> None:
-        if events:
-            silence.reschedule(asyncio.get_running_loop().time() + _LONGEST_SILENCE)
-        if text := "".join([stream.feed(event) for event in events]):
-            show(Text(text))
 
-    try:
-        if response.content_type == "application/json":  # it ignored the request to stream
-            take([await response.read()])
-        else:
-            async for chunk in response.content.iter_any():
-                take(parser.feed(chunk))
-            take(parser.close())
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-        raise Transient(f"The model's response could not be read ({error}).") from None
-    return stream.reply()
+async def _body(response: "ClientResponse", most: int) -> bytes:
+    body = bytearray()
+    while chunk := await response.content.read(most - len(body)):
+        body += chunk
+    return bytes(body)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from athlete.errors import AthleteError
-from athlete.messages import Json
+from athlete.messages import Json, Usage
 from athlete.providers.catalog import Model
 from athlete.redaction import redact
 
@@ -37,12 +37,20 @@ class Overflow(ModelError):
         self.limit = limit
 
 
+class TooLarge(Overflow):
+    """The request has too many bytes, whatever its tokens."""
+
+
 class Denied(ModelError):
     """The key is wrong, or the quota is spent."""
 
 
 class Malformed(ModelError):
     """The model tried to call a tool and got the form wrong. It may do better if asked again."""
+
+    def __init__(self, message: str, usage: Usage | None = None) -> None:
+        super().__init__(message)
+        self.usage = usage  # it was paid for all the same
 
 
 class Rejected(ModelError):
@@ -94,7 +102,7 @@ _BAD_KEY = re.compile(
 )  # Gemini's is a 400
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|exceeds? (the )?(available )?context"
-    r"|maximum (context|prompt) length|(prompt|input) (is )?too long|request_too_large"
+    r"|maximum (context|prompt) length|(prompt|input) (is )?too long"
     r"|input token count.{0,20}exceeds|greater than the context length|model token limit"
     r"|context window exceeds|reduce the length of the messages|prompt exceeds max length"
     r"|max_model_len|range of input length|超过最大长度|上下文长度",
@@ -104,7 +112,7 @@ _LIMIT = re.compile(
     r"(?:(?:context|prompt) length is|tokens allowed|token limit|n_ctx\"|max_model_len"
     r"|context size|tokens >)[ :=(]*(\d{3,9})\b"
 )
-_SERVER_FLAG = re.compile(r"--jinja|--enable-auto-tool-choice|--tool-call-parser|mmproj")
+_SERVER_FLAG = re.compile(r"--jinja|--enable-auto-tool-choice|--tool-call-parser")
 _BAD_CALL = re.compile(r"tool_use_failed|failed to parse tool call|error parsing tool call", re.I)
 _RETRY_DELAY = re.compile(r'"retryDelay": *"(\d+(?:\.\d+)?)s"')
 
@@ -119,23 +127,39 @@ def classify(model: Model, status: int, headers: Mapping[str, str], body: str) -
     if status in (401, 403) or _BAD_KEY.search(body):
         return Denied(f"{message} Check the key in {server.key_name}, and that it has this model.")
     is_rate = status == 429 or "rate_limit_exceeded" in codes  # which may say "too many tokens"
-    if not is_rate and (status == 413 or _OVERFLOW.search(f"{body} {reason}")):
+    if not is_rate and status == 413:
+        return TooLarge(message)
+    if not is_rate and _OVERFLOW.search(f"{body} {reason}"):
         limit = _LIMIT.search(f"{body} {reason}")
         return Overflow(message, int(limit[1]) if limit else None)
     if _BAD_CALL.search(body):
         return Malformed(f"{model.name} wrote a tool call that its server could not read.")
     if _SERVER_FLAG.search(body):  # often a 500, which no retry will cure
         return Rejected(f"{message} Start the server with the option that it names.", body)
+    if "image input" in body:  # a 500 from llama.cpp and Ollama, and a 404 from OpenRouter
+        return Rejected(message, body)
     passing = is_rate or status in (408, 409) or status >= 500
     if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing):
         return Transient(message, _wait(headers, body))
-    if status in (400, 415, 422) or (status == 404 and "image" in body):
+    if status in (400, 415, 422):
         return Rejected(message, body)
     if 300 <= status < 400:
         return ModelError(f"{server.url} redirects, and a key is not sent on. Set the final URL.")
     if status == 404:
         message += " Check the model's name, and provider.base_url (it often ends in /v1)."
     return ModelError(message)
+
+
+def broke_off() -> Transient:
+    return Transient("The model's response broke off.")
+
+
+def window_filled() -> Overflow:
+    return Overflow("The model's context window filled up before it could answer.")
+
+
+def declined() -> ModelError:
+    return ModelError("The provider's filter stopped the answer. Reword it, or use /new or /model.")
 
 
 def _error_in(body: str) -> Json:

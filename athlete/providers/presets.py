@@ -19,6 +19,14 @@ def _efforts(top: str) -> dict[Thinking, str]:
     return {"off": "none", "low": "low", "medium": "medium", "high": "high", "max": top}
 
 
+# Each model takes only some of the levels. If it refuses one, the next is asked for.
+NEAREST_LEVEL: Mapping[Thinking, tuple[Thinking, ...]] = {
+    "off": ("off", "low"),
+    "low": ("low",),
+    "medium": ("medium", "high"),
+    "high": ("high",),
+    "max": ("max", "high"),
+}
 EFFORTS = _efforts("xhigh")
 _EFFORT: Switches = {it: {"reasoning_effort": to} for it, to in _efforts("high").items()}
 _TYPE = _switches({"thinking": {"type": "disabled"}}, {"thinking": {"type": "enabled"}})
@@ -40,6 +48,7 @@ class Preset:
     vendor_ids: bool = False  # its models have names like "vendor/model"
     window: int | None = None  # the least among its current models
     window_at: str = "{url}/models"  # where the server says what a model's window is
+    most_output: int = 8192  # for the format that demands a limit
     cache_key: bool = False  # it routes to a cache by `prompt_cache_key`
     rate_codes: tuple[str, ...] = ()  # codes for a rate limit that elsewhere mean a spent quota
 
@@ -75,6 +84,7 @@ _ALL = (
         family=("claude-",),
         window=200_000,
         window_at="{root}/v1/models?limit=1000",
+        most_output=32_000,
     ),
     Preset(
         "deepseek",
