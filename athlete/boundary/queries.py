@@ -49,6 +49,7 @@ def session_row(tx: Tx, desk: Desk, session: Session) -> Json:
         "person": "owner" if session.is_owners else f"guest {session.person}",
         "channel": session.route.channel,
         "workspace": str(session.workspace),
+        "model": session.model or desk.settings.provider.model or None,
         "permissions": policy.profile_of(session, desk.settings),
         "model": session.model or desk.settings.provider.model,
         "role": session.role or desk.settings.role,

@@ -37,6 +37,7 @@ class Terminal:
         fork: str | None = None,
         role: Role | None = None,
         name: str | None = None,
+        model: str | None = None,
         permissions: Profile | None = None,
     ) -> None:
         """Enter that `session`, the `latest` in `workspace`, a `fork` of one, or a new one."""
@@ -61,6 +62,8 @@ class Terminal:
                 naming.rename(tx, caller.session, name)
             if role:
                 sessions.change(tx, caller.session_id, role=role)
+            if model:
+                commands.model.choose(caller, model)
             if permissions:
                 sessions.change(tx, caller.session_id, permissions=permissions)
             return next(journal.newest_first(tx, caller.session_id), (0,))[0]

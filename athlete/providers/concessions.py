@@ -20,7 +20,13 @@ _BAD_SIGNATURE = re.compile(
     r"signature|different conversation|encrypted.content|thinking\W+blocks?|\brs_\w+", re.I
 )
 _ABOUT_THINKING = re.compile(r"thinking|reasoning|effort|output_config|思考", re.IGNORECASE)
-_THINKING_FIELDS = {"thinking", "reasoning", "reasoning_effort", "enable_thinking", "chat_template_kwargs",}
+_THINKING_FIELDS = {
+    "thinking",
+    "reasoning",
+    "reasoning_effort",
+    "enable_thinking",
+    "chat_template_kwargs",
+}
 _MOST_OUTPUT = re.compile(r"max_tokens: \d+ > (\d+)")
 
 _Concession = Callable[[Draft, Json, str], Draft | None]

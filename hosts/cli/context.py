@@ -55,7 +55,11 @@ def settings_for(
     from athlete.config import Home, load
 
     home = Home.locate()
-    return home, load(home, {"workspace": directory, "provider.model": model})
+    settings = load(home, {"workspace": directory})
+    # Beside a configured model, --model is the session's alone: it must not inherit that one's key.
+    if model and not settings.provider.model:
+        settings = load(home, {"workspace": directory, "provider.model": model})
+    return home, settings
 
 
 @asynccontextmanager
@@ -112,6 +116,7 @@ class SessionChoice:
                 fork=self.fork,
                 role=self.role,
                 name=self.name,
+                model=self.model,
                 permissions=self.permissions,
             )
             yield athlete, terminal

@@ -67,7 +67,7 @@ async def converse(choice: SessionChoice) -> None:
     async with choice.entered() as (athlete, terminal):
         await terminal.carry_on()
         session = await terminal.describe()
-        model = athlete.settings.provider.model
+        model = session["model"]
         say(f"Athlete with {model} in {session['workspace']} ({session['permissions']})")
         if choice.resumes:
             say(await terminal.say(f"/resume {terminal.session}") or "")

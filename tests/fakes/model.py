@@ -21,6 +21,7 @@ class Say:
     calls: list = field(default_factory=list)
     wait: asyncio.Event | None = None
     finish: str | None = None
+    thinking: str = ""
 
 
 @dataclass
@@ -28,6 +29,7 @@ class Fail:
     status: int
     message: str = "it went wrong"
     headers: dict = field(default_factory=dict)
+    body: object = None  # in place of the usual one
 
 
 @dataclass
@@ -35,6 +37,7 @@ class Raw:
     """A 200 response with exactly this body."""
 
     body: bytes
+    content_type: str = "text/event-stream"
 
 
 def call(tool, /, **arguments):
@@ -61,15 +64,19 @@ class FakeModel(Server):
     When the queue is empty it uses `default`, which echoes the last message.
     """
 
-    def __init__(self):
+    path = "/v1/chat/completions"
+
+    def __init__(self, key=KEY):
         super().__init__()
+        self.key = key
+        self.wire = []  # each request as it was sent, the refused ones too
         self.queue = []
-        self.default = lambda request: f"Echo: {text_of(request['messages'][-1])}"
+        self.default = self.echo
         self.requests = []
         self.invalid = []
         self.aborted = 0
         self.prompt_tokens = 100
-        self.app.router.add_post("/v1/chat/completions", self._complete)
+        self.app.router.add_post(self.path, self._complete)
 
     def will(self, *responses):
         self.queue.extend(responses)
@@ -82,11 +89,25 @@ class FakeModel(Server):
         """The texts in that role, in the newest request."""
         return [text_of(m) for m in self.requests[-1]["messages"] if m["role"] == role]
 
+    def echo(self, body):
+        return f"Echo: {text_of(body['messages'][-1])}"
+
+    def key_in(self, headers):
+        return headers.get("Authorization", "").removeprefix("Bearer ")
+
+    def problem(self, body):
+        return _problem(body["messages"])
+
+    def events(self, say, body):
+        """The events up to the end of the text, and the rest."""
+        return chat_events(say, prompt_tokens=self.prompt_tokens)
+
     async def _complete(self, request):
         body = await request.json()
-        if request.headers.get("Authorization") != f"Bearer {KEY}":
-            return _error(Fail(401, f"Incorrect API key: {request.headers.get('Authorization')}"))
-        if problem := _problem(body["messages"]):
+        self.wire.append(await request.read())
+        if (key := self.key_in(request.headers)) != self.key:
+            return _error(Fail(401, f"Incorrect API key: {key}"))
+        if problem := self.problem(body):
             self.invalid.append(problem)
             return _error(Fail(400, problem))
         self.requests.append(body)
@@ -95,17 +116,17 @@ class FakeModel(Server):
         if isinstance(response, Fail):
             return _error(response)
         if isinstance(response, Raw):
-            return web.Response(body=response.body, content_type="text/event-stream")
+            return web.Response(body=response.body, content_type=response.content_type)
         try:
             say = Say(response) if isinstance(response, str) else response
-            return await _stream(request, say, self.prompt_tokens)
+            return await _stream(request, *self.events(say, body), say.wait)
         except (asyncio.CancelledError, ConnectionError):
             self.aborted += 1
             raise asyncio.CancelledError from None
 
 
 def _error(fail):
-    body = {"error": {"message": fail.message}}
+    body = fail.body or {"error": {"message": fail.message}}
     return web.json_response(body, status=fail.status, headers=fail.headers)
 
 
@@ -135,27 +156,48 @@ def _problem(messages):
     return f"calls without a result: {sorted(waiting)}" if waiting else None
 
 
-async def _stream(request, say, prompt_tokens):
-    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
-    await response.prepare(request)
+def pieces(text, size=200):
+    return [text[start : start + size] for start in range(0, len(text), size)]
 
-    async def emit(event):
-        await response.write(f"data: {json.dumps(event)}\n\n".encode())
 
-    async def delta(content, finish=None):
-        await emit({"choices": [{"index": 0, "delta": content, "finish_reason": finish}]})
+def encoded(events):
+    def one(event):
+        if event == "[DONE]":
+            return "data: [DONE]\n\n"
+        name = f"event: {event['type']}\n" if "type" in event else ""
+        return f"{name}data: {json.dumps(event, ensure_ascii=False)}\n\n"
 
-    for start in range(0, len(say.text), 200):
-        await delta({"content": say.text[start : start + 200]})
-    if say.wait:
-        await say.wait.wait()
+    return "".join(map(one, events)).encode(errors="backslashreplace")
+
+
+def chat_events(say, size=200, prompt_tokens=100):
+    def chunk(*choices, **more):
+        about = {"id": "c", "object": "chat.completion.chunk", "created": 0, "model": "fake"}
+        return about | {"choices": list(choices)} | more
+
+    def delta(content, finish=None):
+        return chunk({"index": 0, "delta": content, "finish_reason": finish})
+
+    first = [delta({"reasoning_content": it}) for it in pieces(say.thinking, size)]
+    first += [delta({"content": it}) for it in pieces(say.text, size)]
+    rest = []
     for index, made in enumerate(say.calls):
         opening = {"name": made["function"]["name"], "arguments": ""}
-        await delta({"tool_calls": [{**made, "index": index, "function": opening}]})
+        rest.append(delta({"tool_calls": [{**made, "index": index, "function": opening}]}))
     for index, made in enumerate(say.calls):
-        rest = {"arguments": made["function"]["arguments"]}
-        await delta({"tool_calls": [{"index": index, "function": rest}]})
-    await delta({}, say.finish or ("tool_calls" if say.calls else "stop"))
-    await emit({"choices": [], "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": 10}})
-    await response.write_eof(b"data: [DONE]\n\n")
+        for piece in pieces(made["function"]["arguments"], size):
+            rest.append(delta({"tool_calls": [{"index": index, "function": {"arguments": piece}}]}))
+    rest.append(delta({}, say.finish or ("tool_calls" if say.calls else "stop")))
+    usage = {"prompt_tokens": prompt_tokens, "completion_tokens": 10}
+    return first, [*rest, chunk(usage=usage | {"total_tokens": prompt_tokens + 10}), "[DONE]"]
+
+
+async def _stream(request, first, rest, wait):
+    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+    await response.prepare(request)
+    for event in first:
+        await response.write(encoded([event]))
+    if wait:
+        await wait.wait()
+    await response.write_eof(encoded(rest))
     return response

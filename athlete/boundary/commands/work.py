@@ -34,7 +34,7 @@ def status(caller: Caller, _: str) -> str:
     lines = [
         f"Session {session.name or session.id}: {row['state']}",
         f"Workspace: {session.workspace}",
-        f"Model: {desk.settings.provider.model}",
+        f"Model: {row['model']}",
         f"Permissions: {row['permissions']}",
     ]
     running = [it for it in queries.job_rows(tx, desk, caller.person) if it["status"] == "running"]
