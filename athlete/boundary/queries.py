@@ -51,7 +51,6 @@ def session_row(tx: Tx, desk: Desk, session: Session) -> Json:
         "workspace": str(session.workspace),
         "model": session.model or desk.settings.provider.model or None,
         "permissions": policy.profile_of(session, desk.settings),
-        "model": session.model or desk.settings.provider.model,
         "role": session.role or desk.settings.role,
         "active_at": _time(desk, session.active_at),
     }

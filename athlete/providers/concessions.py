@@ -80,7 +80,8 @@ def _signatures(draft: Draft, _sent: Json, said: str) -> Draft | None:
 def _replayed_reasoning(draft: Draft, sent: Json, said: str) -> Draft | None:
     """Some send their reasoning, and refuse to have it back."""
     replayed = {name for it in sent.get("messages", ()) for name in it if "reasoning" in name}
-    named = any(re.search(rf"\b{name}\b", said) for name in replayed)
+    # Alone, the word "reasoning" is more often about the level that was asked for.
+    named = any(name in said and ("_" in name or "messages" in said) for name in replayed)
     if named and not _WANTS_REASONING.search(said):
         return _with(draft, replays_reasoning=False)
     return None

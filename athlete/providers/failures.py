@@ -65,7 +65,7 @@ class InStream(Exception):
     """An error inside a response that began with 200."""
 
     def __init__(self, error: object) -> None:
-        self.body = json.dumps({"error": error}, ensure_ascii=False)
+        self.body = json.dumps({"error": error})
         details = error if isinstance(error, dict) else {}
         code = details.get("code")
         if isinstance(code, int) and 400 <= code < 600:
@@ -118,7 +118,8 @@ _RETRY_DELAY = re.compile(r'"retryDelay": *"(\d+(?:\.\d+)?)s"')
 
 
 def classify(model: Model, status: int, headers: Mapping[str, str], body: str) -> ModelError:
-    error, server = _error_in(body), model.server
+    body, error = _parsed(body)
+    server = model.server
     reason = redact(" ".join(str(error.get("message") or body).split()))[:400].rstrip(".")
     message = f"The server of {model.name} answered {status}: {reason or 'no reason given'}."
     codes = _codes(error) - set(server.quirks.rate_codes)
@@ -129,8 +130,8 @@ def classify(model: Model, status: int, headers: Mapping[str, str], body: str) -
     is_rate = status == 429 or "rate_limit_exceeded" in codes  # which may say "too many tokens"
     if not is_rate and status == 413:
         return TooLarge(message)
-    if not is_rate and _OVERFLOW.search(f"{body} {reason}"):
-        limit = _LIMIT.search(f"{body} {reason}")
+    if not is_rate and _OVERFLOW.search(body):
+        limit = _LIMIT.search(body)
         return Overflow(message, int(limit[1]) if limit else None)
     if _BAD_CALL.search(body):
         return Malformed(f"{model.name} wrote a tool call that its server could not read.")
@@ -162,13 +163,15 @@ def declined() -> ModelError:
     return ModelError("The provider's filter stopped the answer. Reword it, or use /new or /model.")
 
 
-def _error_in(body: str) -> Json:
+def _parsed(body: str) -> tuple[str, Json]:
+    """The body with its characters unescaped, to match against, and the error in it."""
     with suppress(ValueError, LookupError, AttributeError, RecursionError):
         document = json.loads(body)
         document = document[0] if isinstance(document, list) else document  # Gemini's is an array
         error = document.get("error") or document
-        return error if isinstance(error, dict) else {"message": error}
-    return {}
+        error = error if isinstance(error, dict) else {"message": error}
+        return json.dumps(document, ensure_ascii=False), error
+    return body, {}
 
 
 def _codes(error: Json) -> set[str]:

@@ -10,6 +10,7 @@ WRONG_PREFIX = "Invalid `signature` in `thinking` block: it is bound to a differ
 
 
 class FakeAnthropic(FakeModel):
+    api = "anthropic"
     path = "/v1/messages"
 
     def key_in(self, headers):

@@ -64,6 +64,7 @@ class FakeModel(Server):
     When the queue is empty it uses `default`, which echoes the last message.
     """
 
+    api = "chat"
     path = "/v1/chat/completions"
 
     def __init__(self, key=KEY):

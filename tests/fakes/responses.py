@@ -8,6 +8,7 @@ _ids = itertools.count(1)
 
 
 class FakeResponses(FakeModel):
+    api = "responses"
     path = "/v1/responses"
 
     def echo(self, body):
