@@ -108,8 +108,8 @@ class ModelClient:
         show(Thinking())
         reply = visible.settle(await self._post(draft.model, data, on_text))
         if not reply.text.startswith(preview.shown):
-            show(Thinking())
-        elif preview.shown and (rest := reply.text[len(preview.shown) :]):
+            show(Thinking())  # what was shown has turned out to be thinking
+        if rest := reply.text.removeprefix(preview.shown):
             show(Text(rest))
         return reply
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from athlete.errors import AthleteError
-from athlete.messages import Json, Usage
+from athlete.messages import Json
 from athlete.providers.catalog import Model
 from athlete.redaction import redact
 
@@ -47,10 +47,6 @@ class Denied(ModelError):
 
 class Malformed(ModelError):
     """The model tried to call a tool and got the form wrong. It may do better if asked again."""
-
-    def __init__(self, message: str, usage: Usage | None = None) -> None:
-        super().__init__(message)
-        self.usage = usage  # it was paid for all the same
 
 
 class Rejected(ModelError):

@@ -37,20 +37,22 @@ class Preview:
         self.shown = ""
         self._pending = ""
         self._is_thinking = starts_thinking
+        self._has_thought = False
         self._is_held = False  # only the whole text can tell what the rest is
 
     def feed(self, delta: str) -> str:
         if self._is_held:
             return ""
         text = self._pending + delta
-        if not self.shown:
-            text = text if self._is_thinking else text.lstrip()
-            self._is_thinking = self._is_thinking or text.startswith(_OPENING_TAGS)
-            if self._is_thinking:
-                if not (closed := _CLOSING.search(text)):
-                    self._pending = text[-_LONGEST:]
-                    return ""
-                self._is_thinking, text = False, text[closed.end() :].lstrip()
+        if not (self.shown or self._has_thought):
+            self._is_thinking = self._is_thinking or text.lstrip().startswith(_OPENING_TAGS)
+            if self._is_thinking and (closed := _CLOSING.search(text)):
+                self._has_thought, text = True, text[closed.end() :]
+            elif self._is_thinking or not text.strip() or text.lstrip() in _BEGINNINGS:
+                self._pending = text[-_LONGEST:] if self._is_thinking else text
+                return ""
+        if self._has_thought and not self.shown:
+            text = text.lstrip()
         if suspect := _SUSPECT.search(text):
             self._is_held, end = True, suspect.start()
         else:
@@ -69,26 +71,24 @@ def starts_thinking(earlier: Reply) -> bool:
 def settle(reply: Reply) -> Reply:
     """The reply with only its answer as text. Markup that is quoted as code is left alone."""
     if not _SUSPECT.search(reply.text):
-        return replace(reply, text=reply.text.lstrip())
+        return reply
     text, unopened = _without_thinking(reply.text)
     native = reply.native | ({"unopened": True} if unopened else {})
     if markup := _MARKUP.search(_without_code(text)):
         if not reply.calls:
-            raise Malformed("The model wrote a tool call as text, so it was not run.", reply.usage)
+            raise Malformed("The model wrote a tool call as text, so it was not run.")
         text = text[: markup.start()]
-    elif text != reply.text.lstrip():
+    elif text != reply.text:
         native["raw"] = reply.text
     return replace(reply, text=text, native=native)
 
 
 def _without_thinking(text: str) -> tuple[str, bool]:
     """The rest, and whether the thinking came with no opening tag."""
-    text = text.lstrip()
-    if text.startswith(_OPENING_TAGS):  # unclosed, it was cut off while thinking
+    is_first = not text.lstrip().startswith(_OPENING_TAGS)
+    if not is_first:  # unclosed, it was cut off while thinking
         closed = _CLOSING.search(text)
-        text, is_first = text[closed.end() :] if closed else "", False
-    else:
-        is_first = True
+        text = text[closed.end() :].lstrip() if closed else ""
     kept, start, opened, unopened = [], 0, None, False
     for tag in _TAG.finditer(_without_code(text)):
         if tag[0] in _OPENING_TAGS:
@@ -99,7 +99,8 @@ def _without_thinking(text: str) -> tuple[str, bool]:
         elif is_first and not text.startswith(" ", tag.end()):  # else a sentence mentions it
             start, unopened = tag.end(), True
         is_first = False
-    return "".join([*kept, text[start:]]).lstrip(), unopened
+    answer = "".join([*kept, text[start:]])
+    return answer.lstrip() if unopened else answer, unopened
 
 
 def _without_code(text: str) -> str:

@@ -67,7 +67,7 @@ _parts = ["<think>", "</think>", "<", "th", "ink>", " ", "\n", "`", "a", "[TOOL"
 @settings(seeded, max_examples=300)
 @given(st.lists(st.sampled_from(_parts), max_size=8).map("".join), st.booleans(), _cuts)
 def test_what_is_streamed_is_the_start_of_the_answer_and_never_the_thinking(rest, thinks, cuts):
-    text = f"\n<think>SECRET</think>{rest}" if thinks else f"<think></think>{rest}"
+    text = ("\n<think>SECRET</think>" if thinks else " a<think></think>") + rest
     preview = visible.Preview(starts_thinking=False)
     streamed = "".join(map(preview.feed, cut(text, cuts)))
     answer = visible.settle(Reply(text)).text

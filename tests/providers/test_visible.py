@@ -83,8 +83,17 @@ async def test_markup_beside_real_calls_is_only_left_out(talk_to, kind):
         "Strip `<think>` and `</think>`, then `<tool_call>{}`.",
         "Qwen closes with </think> and calls with <tool_call> tags.",
         "if a <",
+        " going on from where it was cut off",
     ],
 )
 async def test_an_answer_about_such_tags_arrives_whole(talk_to, text):
     talk = await talk_to()
     assert (await talk.step(letter_by_letter(text))).text == talk.streamed == text
+
+
+async def test_a_call_written_as_text_is_asked_for_again_and_neither_shown_nor_run(inside, model):
+    inside.install.allow_everything()
+    model.will(DSML, "Done")
+    assert await inside.ask("go") == "Done"
+    assert not (inside.workspace / "ran").exists()
+    assert "DSML" not in str(model.requests[-1])
