@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+_DEEPEST = 64  # `walk` lists a folder below this as it would a file
+
 
 @contextmanager
 def replacing(path: Path, mode: int | None = None) -> Iterator[BinaryIO]:
@@ -71,3 +73,16 @@ def version_of(path: Path) -> str:
     """Differs once the file has been changed or replaced."""
     status = path.stat()
     return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}"
+
+
+def walk(folder: str | Path, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """All but folders, by relative path, without following links or listing what tools litter."""
+    with os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: entry.name)
+    for entry in entries:
+        if entry.name in (".git", "__pycache__", ".DS_Store"):
+            continue
+        if entry.is_dir(follow_symlinks=False) and prefix.count("/") < _DEEPEST:
+            yield from walk(entry.path, f"{prefix}{entry.name}/")
+        else:
+            yield prefix + entry.name, entry

@@ -14,6 +14,7 @@ from . import (
     sessions,
     setup,
     telegram,
+    trust,
     usage,
     weixin,
 )
@@ -36,7 +37,7 @@ _PANELS: dict[str, list[Callable[..., object]]] = {
         listings.tools,
         listings.logs,
     ],
-    "Set up": [setup.setup, config.trust],
+    "Set up": [setup.setup, trust.trust],
 }
 for panel, commands in _PANELS.items():
     for command in commands:

@@ -1,17 +1,16 @@
-"""`athlete config` and `athlete trust`."""
+"""`athlete config`."""
 
 import json
 import os
 import sys
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from athlete.errors import UsageError
 
-from .context import AsJson, Directory, note
-from .display import plain, print_json
+from .context import AsJson, note
+from .display import print_json
 
 app = typer.Typer(help="Read and change settings.")
 
@@ -95,20 +94,3 @@ def path() -> None:
     from athlete.config import Home
 
     print(Home.locate().config)
-
-
-def trust(
-    directory: Directory = None,
-    revoke: Annotated[bool, typer.Option("--revoke", help="Stop trusting it.")] = False,
-) -> None:
-    """Let this workspace's .athlete/.env apply, until that file changes."""
-    from athlete.config import Home, loader, sources, trust
-
-    home = Home.locate()
-    workspace = loader.own_workspace(home, {"workspace": directory}) or Path.cwd()
-    file = trust.settings_file(workspace)
-    if not (revoke or file.is_file()):
-        raise UsageError(f"There is no {file} to trust.")
-    keys = [] if revoke else list(dict(sources.from_variables(sources.dotenv_variables(file))))
-    trust.set_trust(home, workspace, trusted=not revoke)
-    print(f"{file} no longer applies." if revoke else plain(f"{file} now sets: {', '.join(keys)}"))

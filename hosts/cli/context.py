@@ -105,8 +105,8 @@ class SessionChoice:
         workspace, moved = choose_workspace(home, settings)
         if moved and not (self.session or self.fork):
             note(moved)
-        if trust.settings_file(workspace).is_file() and not trust.is_trusted(home, workspace):
-            note(f"{trust.settings_file(workspace)} is ignored until you run `athlete trust`.")
+        if ignored := trust.notice(home, workspace):
+            note(ignored)
         async with Athlete.open(home, settings, "terminal", [send_file]) as athlete:
             terminal = athlete.terminal()
             await terminal.open(
