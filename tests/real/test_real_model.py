@@ -10,16 +10,21 @@ import secrets
 import shutil
 import socket
 import sys
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
 import aiohttp
 import pytest
 
+from athlete.config import Home, Settings
+from athlete.messages import Input, Instructions, Result
+from athlete.providers import Catalog, ModelClient, Overflow, Prompt, ToolSpec
+from athlete.providers.client import FORMATS
 from tests.fakes.model import KEY
 from tests.fakes.server import until
 from tests.fakes.telegram import TOKEN, FakeTelegram
+from tests.providers.talk import PNG
 from tests.real import smollm
 from tests.test_packaging import ROOT, build_wheel, run
 
@@ -112,3 +117,38 @@ async def test_a_chat_message_becomes_a_tool_call_and_a_reply(install, from_whee
 
     assert code in "".join(replies()), serve.err
     assert not telegram.invalid
+
+
+async def test_one_conversation_moves_through_every_format(model, tmp_path):
+    """Each format makes a call, and the next one is given its result."""
+    arguments = {"type": "object", "properties": {"door": {"type": "string"}}, "required": ["door"]}
+    tools = [ToolSpec("get_code", "Look up a door's code", arguments)]
+    entries = [Instructions("Use the tool.")]
+
+    async def ask(api, *more):
+        provider = {"base_url": f"{model.url}/v1", "api_key": KEY, "model": "m", "api": api}
+        given = Home(tmp_path), Settings(provider=provider | {"timeout": PATIENCE})
+        async with AsyncExitStack() as stack:
+            client, chosen = ModelClient(*given), Catalog(*given).resolve()
+            stack.push_async_callback(client.close)
+            assert await client.window(chosen) in (8192, 16384)
+            prompt = Prompt([*entries, *more], tools, "session")
+            reply = await client.complete(chosen, prompt, lambda _: None)
+        print(api, repr(reply.text), *reply.calls, reply.usage)
+        entries.extend([*more, reply])
+        return reply
+
+    apis = list(FORMATS)
+    for door, api, following in zip(("red", "blue", "green"), apis, apis[1:] + apis, strict=False):
+        code = str(100_000 + secrets.randbelow(900_000))
+        (made,) = (await ask(api, Input(f"Look up the code of the {door} door."))).calls
+        assert door in made.arguments
+        answer = await ask(following, Result(made.id, f"The code is {code}."))
+        assert code in answer.text
+        assert answer.usage.input_tokens > answer.usage.cached_tokens > 0
+
+    (picture := tmp_path / "door.png").write_bytes(PNG)
+    for api in apis:
+        with pytest.raises(Overflow) as overflow:
+            await ask(api, Input("word " * 20_000, (str(picture),)))  # the image is refused first
+        assert overflow.value.limit in (8192, 16384)
