@@ -92,7 +92,9 @@ class Provider(Section):
         default=None, ge=2048, description="Tokens, where the server or preset does not say"
     )
     max_output_tokens: int | None = Field(default=None, ge=1, description="Most in one response")
-    timeout: float = Field(default=300, gt=0, description="Seconds that a stream may be silent")
+    timeout: float = Field(
+        default=300, gt=0, le=86400, description="Seconds that a stream may be silent"
+    )
     input_price: Dollars | None = Field(default=None, description="Dollars per million tokens")
     output_price: Dollars | None = Field(default=None, description="Dollars per million tokens")
 

@@ -4,7 +4,7 @@ import json
 from itertools import pairwise
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from athlete.messages import Reply
@@ -16,7 +16,13 @@ from tests.fakes.model import Say, chat_events, encoded, raw_call
 from tests.fakes.responses import responses_events
 
 EVENTS = {"chat": chat_events, "responses": responses_events, "anthropic": anthropic_events}
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
+seeded = settings(
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 
 _text = st.text(st.sampled_from('ab \n\r"\\:{\u2028\u0085中😀'), max_size=20)
 _calls = st.lists(st.dictionaries(_text, _text, max_size=2), max_size=3).map(
