@@ -151,7 +151,7 @@ class ModelCaller:
             if takes_over:
                 text = f"{chosen.name} is not answering, so {model.name} has taken over for now."
                 text += f" {failures[0]}" if failures else ""
-                outbox.put(tx, turn.session.route, "notice", text)
+                outbox.put(tx, turn.session.route, "notice", text, session=turn.session.id)
             if turn.outages:
                 turn.become(tx, "running", outages=0, outcome=None)
                 turn.outages = 0
@@ -184,4 +184,4 @@ def _park(turn: Turn, failures: list[Transient], tx: Tx) -> None:
     turn.become(tx, "waiting", wake_at=wake_at, outages=turn.outages + 1, outcome=str(failures[0]))
     if not turn.outages:
         text = f"{failures[0]} The work is kept, and carries on when the model is back."
-        outbox.put(tx, turn.session.route, "notice", text)
+        outbox.put(tx, turn.session.route, "notice", text, session=turn.session.id)

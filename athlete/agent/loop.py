@@ -121,7 +121,7 @@ class _Loop:
 
         def report(tx: Tx) -> None:
             text = f"Compacted from about {before:,} tokens to {after:,}. The originals are kept."
-            outbox.put(tx, turn.session.route, "notice", text)
+            outbox.put(tx, turn.session.route, "notice", text, session=turn.session.id)
             if is_all:
                 turn.become(tx, "done", outcome=text)
 

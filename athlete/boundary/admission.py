@@ -6,6 +6,7 @@ from dataclasses import replace
 from athlete.boundary import commands, decisions, intake, pairing
 from athlete.boundary.caller import Caller
 from athlete.boundary.desk import Desk
+from athlete.errors import UsageError
 from athlete.events import Changed
 from athlete.ledger import Tx, channels, inbox, outbox, people, sessions, turns
 from athlete.messages import Inbound, Route
@@ -34,6 +35,7 @@ def receive(
     channels.save(tx, channel, message.state)
     people.wrote_from(tx, sender, redact(message.name))
     outbox.release(tx, route)
+    intake.give_up_stranded_downloads(tx, session)
 
     caller = Caller(tx, desk, sender.person_id, session, route)
     # The rest of a paste may begin like a command, but a short line after one is meant as such.
@@ -41,21 +43,50 @@ def receive(
         tx, caller.session_id, message
     ):
         return True
+    if repeats and _is_echo_of_a_decision(caller, message):
+        return True
     if paired:
         role = "the owner" if caller.is_owner else "a guest"
         reply: str | None = f"Paired. You are {role} here. Give me some work, or try /help."
-    elif message.approves is not None:
-        reply = decisions.answer_briefly(caller, approve=message.approves)
     else:
-        reply = None if message.attachments else commands.run(caller, message.text)
+        reply = _as_command(caller, message)
 
+    caller.take_over()
     if reply is not None:
-        caller.take_over()
         outbox.put(tx, route, "reply", reply, session=caller.session_id)
     elif not (message.text == previous and _is_copy(caller, message)):
         intake.from_chat(tx, desk, caller.session_id, channel, message)
         intake.load_named_skill(caller, message.text)
     return True
+
+
+def stop_the_shut_out(tx: Tx) -> None:
+    """End the work of guests who have no admitted account left."""
+    admitted = {people.OWNER, *(it.person_id for it in people.admitted_accounts(tx))}
+    for session in turns.busy_sessions(tx):
+        if sessions.get(tx, session).person not in admitted:
+            turns.stop(tx, session)
+
+
+def _as_command(caller: Caller, message: Inbound) -> str | None:
+    if message.attachments or message.edited:  # mending an old command must not run it again
+        return None
+    try:
+        if message.approves is not None:
+            return decisions.answer_briefly(caller, approve=message.approves)
+        return commands.run(caller, message.text)
+    except UsageError as error:
+        return str(error)
+
+
+def _is_echo_of_a_decision(caller: Caller, message: Inbound) -> bool:
+    """The same answer with the same time of sending would decide the next request, unseen."""
+    if message.approves is None and "approve" not in message.text[:9].lower():
+        return False
+    channel, key = caller.route.channel, f"core:decided:{caller.route.chat}"
+    this, last = [message.text, message.sent_at], channels.load(caller.tx, channel, key)
+    channels.save(caller.tx, channel, {key: this})
+    return bool(this == last)
 
 
 def _conversation(tx: Tx, desk: Desk, person: int) -> str:

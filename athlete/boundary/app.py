@@ -4,20 +4,21 @@ import fcntl
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 from athlete import builtin, logs
 from athlete.agent import Agent
 from athlete.agent.calling import ModelCaller
-from athlete.boundary import decisions, pairing, queries, retention
+from athlete.boundary import admission, decisions, pairing, queries, retention
 from athlete.boundary.archive import Archive
 from athlete.boundary.channel import Channel, Traits
 from athlete.boundary.desk import Desk
 from athlete.boundary.terminal import Terminal
 from athlete.config import Home, Settings
+from athlete.config.settings import KEYS, Names
 from athlete.errors import AthleteError, UsageError
 from athlete.events import Bus, Changed
-from athlete.ledger import Ledger, Tx, channels, inbox, jobs, outbox, people, sessions, turns
+from athlete.ledger import Ledger, Tx, channels, outbox, people, sessions, turns
 from athlete.messages import Json, Route
 from athlete.orchestrator import Orchestrator
 from athlete.orchestrator.duty import Duty
@@ -100,16 +101,12 @@ class Athlete:
 
         def stop(tx: Tx) -> list[str]:
             if not session:
-                chosen = {it.session for it in turns.all_open(tx)} | inbox.sessions_with_mail(tx)
-                chosen |= {job.session for job in jobs.with_status(tx, "running")}
-                chosen |= {
-                    it["session"] for it in queries.request_rows(tx, self._desk, people.OWNER)
-                }
+                chosen = turns.busy_sessions(tx)
             elif found := sessions.find(tx, None, session):
-                chosen = {found.id}
+                chosen = [found.id]
             else:
                 raise UsageError(f"There is no session {session}. `athlete sessions` lists them.")
-            return [it for it in sorted(chosen) if turns.stop(tx, it)]
+            return [it for it in chosen if turns.stop(tx, it)]
 
         return await self._write(stop)
 
@@ -120,13 +117,13 @@ class Athlete:
         def unpair(tx: Tx) -> None:
             if not (known := people.account(tx, account)) or not known.admitted:
                 raise UsageError("There is no such account. `athlete pair` lists them.")
-            if known.admitted == "listed":
-                key = f"{account.channel}.allowed_users"
+            key = f"{account.channel}.allowed_users"
+            if known.admitted == "listed" or (
+                key in KEYS and account.chat in cast(Names, self.settings.value(key))
+            ):
                 raise UsageError(f"It is admitted by {key}. Remove it there, and restart serve.")
             people.shut_out(tx, known)
-            if known.person_id != people.OWNER:
-                for theirs in sessions.recent(tx, known.person_id, None):
-                    turns.stop(tx, theirs.id)
+            admission.stop_the_shut_out(tx)
 
         await self._write(unpair)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from athlete.boundary.desk import Desk
 from athlete.errors import UsageError
 from athlete.events import Changed
-from athlete.ledger import Tx, people, sessions
+from athlete.ledger import Tx, outbox, people, sessions
 from athlete.ledger.sessions import Session
 from athlete.messages import TERMINAL, Route
 
@@ -52,3 +52,5 @@ class Caller:
         if self.session.terminal != terminal:
             sessions.change(self.tx, self.session_id, terminal=terminal)
             self.tx.signal(Changed())
+            if not self.in_terminal:  # what no terminal was there to show
+                outbox.forward(self.tx, Route(TERMINAL, self.session_id), self.route)

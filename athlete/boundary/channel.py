@@ -1,8 +1,8 @@
 """The door for one messenger: what comes in, what must go out, and its host's own state."""
 
+import shutil
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -42,6 +42,7 @@ class Channel:
             people.admit_listed(tx, self.name, self._traits.allowed_users)
             channels.save(tx, self.name, {channels.FILE_LIMIT: self._traits.file_limit})
             channels.mark_served(tx, self.name)
+            admission.stop_the_shut_out(tx)
 
         await self._write(apply)
         self._desk.served.add(self.name)
@@ -123,9 +124,7 @@ class Channel:
 
         await self._write(record)
         if last and delivery.file:
-            delivery.file.unlink(missing_ok=True)
-            with suppress(FileNotFoundError):  # its session was deleted meanwhile
-                delivery.file.parent.rmdir()
+            shutil.rmtree(delivery.file.parent, ignore_errors=True)
 
     async def defer(self, delivery: Delivery, seconds: float, reason: str) -> None:
         await self._write(outbox.defer, delivery.id, time.time() + seconds, redact(reason))
@@ -142,6 +141,9 @@ class Channel:
             return True
 
         return await self._write(set_aside)
+
+    async def release(self, chat: str) -> None:
+        await self._write(outbox.release, Route(self.name, chat))
 
     async def bury(self, delivery: Delivery, reason: str) -> None:
         """Make it a dead letter, and say so in the chat unless that is what failed."""

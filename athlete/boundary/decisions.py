@@ -3,8 +3,9 @@
 from athlete.agent import budget
 from athlete.boundary.caller import Caller
 from athlete.errors import UsageError
-from athlete.ledger import Tx, outbox, requests
+from athlete.ledger import Tx, outbox, requests, sessions
 from athlete.ledger.requests import Request
+from athlete.tools import approvals
 
 
 def decide(tx: Tx, person: int, number: int, *, approve: bool) -> Request:
@@ -27,14 +28,28 @@ def answer(caller: Caller, argument: str, *, approve: bool) -> str:
         return "No request is waiting for you."
     shown = [it for it in pending if outbox.shown_at(caller.tx, it.id)]
     meant = _in_view(caller, pending) or (shown if len(pending) == 1 else [])
-    return _answer_one(caller, meant[0].id, approve) if len(meant) == 1 else _which(pending)
+    if len(meant) != 1:
+        raise UsageError(_which(pending))
+    return _answer_one(caller, meant[0].id, approve)
 
 
 def answer_briefly(caller: Caller, *, approve: bool) -> str | None:
-    """For a reply such as "1". None if no request is in view, so that it is ordinary text."""
-    if not (meant := _in_view(caller, requests.pending_for(caller.tx, caller.person))):
+    """For a reply such as "1". None, for ordinary text, unless a request was last asked."""
+    pending, last = (
+        requests.pending_for(caller.tx, caller.person),
+        outbox.last_asked(caller.tx, caller.route),
+    )
+    if not (asked := next((it for it in pending if it.id == last), None)):
         return None
-    return _answer_one(caller, meant[0].id, approve) if len(meant) == 1 else _which(meant)
+    if asked not in (meant := _in_view(caller, pending)):  # they have seen only a reminder
+        show_again(caller, asked)
+        return f"Request {asked.id} had not been shown here. Read it, and answer again."
+    return _answer_one(caller, asked.id, approve) if len(meant) == 1 else _which(meant)
+
+
+def show_again(caller: Caller, request: Request) -> None:
+    outbox.withdraw_question(caller.tx, request.id)
+    approvals.announce(caller.tx, sessions.get(caller.tx, request.session), request)
 
 
 def _in_view(caller: Caller, pending: list[Request]) -> list[Request]:

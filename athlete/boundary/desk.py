@@ -39,7 +39,7 @@ def choose_workspace(home: Home, settings: Settings) -> tuple[Path, str]:
         return settings.workspace, ""
     here = Path.cwd()
     if is_too_broad(here, home) or here.is_relative_to(home.root):
-        note = f"{here} takes in your home or Athlete's state, so the workspace is {_fallback()}."
+        note = f"{here} takes in your home, or Athlete itself, so the workspace is {_fallback()}."
         return _fallback(), f"{note} Choose another with -C."
     return here, ""
 

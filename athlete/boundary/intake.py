@@ -11,7 +11,7 @@ from athlete.boundary.commands.table import skill_in
 from athlete.boundary.desk import Desk
 from athlete.errors import UsageError
 from athlete.files import safe_name
-from athlete.ledger import Tx, inbox, sessions
+from athlete.ledger import Tx, channels, inbox, sessions
 from athlete.messages import Call, Inbound, Input, Reply, new_call_id
 from athlete.redaction import redact
 from athlete.tools.registry import LOADER
@@ -53,6 +53,7 @@ def from_chat(tx: Tx, desk: Desk, session: str, channel: str, message: Inbound) 
 def from_terminal(tx: Tx, desk: Desk, session: str, text: str, files: Collection[Path]) -> None:
     if len(text) > LONGEST_MESSAGE:
         raise UsageError("The message is over 1,000,000 characters. Attach it with --file.")
+    give_up_stranded_downloads(tx, session)
     message = Inbound(key="", user="", text=redact(text), sent_at=tx.now)
     inbox.put(tx, session, _worded(desk, tx.now, "terminal", message, files))
     sessions.written_to(tx, session, message.text or "(a file)", tx.process)
@@ -78,3 +79,10 @@ def load_named_skill(caller: Caller, text: str) -> None:
     if skill := skill_in(caller, text):
         call = Call(new_call_id(), LOADER, json.dumps({"name": skill}))
         inbox.put(caller.tx, caller.session_id, Reply(calls=(call,)))
+
+
+def give_up_stranded_downloads(tx: Tx, session: str) -> None:
+    """Attachments on a channel that nobody serves would hold up every message after them."""
+    for message, channel, paths in inbox.awaiting_downloads(tx, session):
+        if not channels.is_served(tx, channel):
+            inbox.downloaded(tx, message, dict.fromkeys(paths, f"{channel} is not being served"))

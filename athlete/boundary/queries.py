@@ -121,16 +121,15 @@ def channel_rows(tx: Tx, desk: Desk) -> list[Json]:
 
 
 def status(tx: Tx, desk: Desk) -> Json:
-    busy = {turn.session for turn in turns.all_open(tx)} | inbox.sessions_with_mail(tx)
     return {
         "home": str(desk.home.root),
         "model": desk.settings.provider.model or None,
         "permissions": desk.settings.permissions.profile,
         "serving": channels.is_served(tx, channels.SERVER),
         "channels": channel_rows(tx, desk),
-        "sessions": [session_row(tx, desk, sessions.get(tx, it)) for it in sorted(busy)],
+        "sessions": [session_row(tx, desk, sessions.get(tx, it)) for it in turns.busy_sessions(tx)],
         "requests": request_rows(tx, desk, people.OWNER),
-        "jobs": [row for row in job_rows(tx, desk, None) if row["status"] == "running"],
+        "jobs": [row for row in job_rows(tx, desk, None) if not row["outcome"]],
         "outbox": outbox_rows(tx, desk),
     }
 

@@ -15,7 +15,7 @@ from athlete.config import Profile
 from athlete.config.settings import Role
 from athlete.errors import UsageError
 from athlete.files import replacing
-from athlete.ledger import Tx, journal, outbox, people, requests, sessions, turns
+from athlete.ledger import Tx, channels, journal, outbox, people, requests, sessions, turns
 from athlete.messages import TERMINAL, Delivery, Json, Reply, Route, Usage
 from athlete.workspace.paths import make_workspace
 
@@ -76,6 +76,8 @@ class Terminal:
         """Take up, from here, whatever the session had under way."""
 
         def take_up(caller: Caller) -> None:
+            if channels.is_served(caller.tx, caller.session.route.channel):
+                return  # it is a chat's, and stays so until its person writes from here
             caller.take_over()
             turns.hurry(caller.tx, caller.session_id)
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from pydantic import TypeAdapter
 
@@ -32,7 +33,7 @@ def set_value(home: Home, key: str, text: str) -> Path:
 
     with _editing(home):
         in_dotenv = variable(key) in sources.dotenv_variables(home.secrets)
-        if not refers and (in_dotenv or key in SECRET_KEYS):
+        if not refers and (in_dotenv or key in SECRET_KEYS or _has_password(key, text)):
             _set_variable(home.secrets, variable(key), text.strip())
             return home.secrets
         stored = text if refers else TypeAdapter(object).dump_python(value, mode="json")
@@ -81,3 +82,7 @@ def _set_variable(path: Path, name: str, value: str) -> None:
     if line and text.strip("\ufeff") and not text.endswith("\n"):
         text += newline
     write_atomically(path, (text + line).encode(), 0o600)
+
+
+def _has_password(key: str, text: str) -> bool:
+    return key.endswith("_url") and bool(urlsplit(text).password)

@@ -15,6 +15,7 @@ from athlete.ledger.schema import REVISION
 _LOCK_WAIT_SECONDS = 10
 _DAMAGED = "It is damaged: restore it from a backup, or move it away to start afresh."
 _NEXT_STEPS = {
+    sqlite3.SQLITE_ERROR: "Its tables are not this version's: move it away to start afresh.",
     sqlite3.SQLITE_BUSY: "Another program is holding it locked; close that program.",
     sqlite3.SQLITE_FULL: "Free some disk space.",
     sqlite3.SQLITE_CORRUPT: _DAMAGED,

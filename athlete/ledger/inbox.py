@@ -117,6 +117,11 @@ def downloads(tx: Tx, channel: str) -> list[Download]:
     ]
 
 
+def awaiting_downloads(tx: Tx, session: str) -> list[tuple[int, str, list[Path]]]:
+    rows = tx.run(_OF_SESSION, session=session)
+    return [(row.id, row.channel, list(map(Path, row.downloads))) for row in rows if row.channel]
+
+
 def downloaded(tx: Tx, message: int, failures: Mapping[Path, str]) -> None:
     row = tx.run(select(inbox).where(inbox.c.id == message)).first()
     if row and isinstance(entry := journal.decode(row.entry), Input):  # unless it was stopped

@@ -59,6 +59,10 @@ def recent(tx: Tx, person: int | None, limit: int) -> list[Job]:
     return _where(tx, executions.c.status.in_(("running", "stopping")), *scope) + ended
 
 
+def unended(tx: Tx) -> list[Job]:
+    return _where(tx, executions.c.status.in_(("running", "stopping")))
+
+
 def with_status(tx: Tx, status: str, session: str | None = None) -> list[Job]:
     scope = [executions.c.session_id == session] if session else []
     return _where(tx, executions.c.status == status, *scope)

@@ -138,9 +138,21 @@ def withdraw_question(tx: Tx, request: int) -> None:
 
 
 def shown_at(tx: Tx, request: int) -> set[Route]:
-    """Where the request has reached a person."""
-    sent = (outbox.c.request_id == request, outbox.c.status == "sent")
+    """Where the request has reached a person in full."""
+    sent = (outbox.c.request_id == request, outbox.c.kind == "request", outbox.c.status == "sent")
     return {Route(*row) for row in tx.run(select(outbox.c.channel, outbox.c.chat).where(*sent))}
+
+
+def last_asked(tx: Tx, route: Route) -> int | None:
+    """The request that the chat's latest question or answer was about, if it was about one."""
+    sent = (*_IN_CHAT, outbox.c.status == "sent", outbox.c.kind.in_(("request", "answer")))
+    query = select(outbox.c.request_id).where(*sent).order_by(outbox.c.id.desc()).limit(1)
+    return tx.run(query, **route._asdict()).scalar()
+
+
+def forward(tx: Tx, route: Route, to: Route) -> None:
+    for delivery in _ids(tx, route, "pending"):
+        reroute(tx, delivery, to)
 
 
 def unsent(tx: Tx) -> list[Json]:

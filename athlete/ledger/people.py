@@ -81,7 +81,8 @@ def set_conversation(tx: Tx, person: int, session: str) -> None:
 def admit_listed(tx: Tx, channel: str, allowed: Sequence[str]) -> None:
     """Make the channel's accounts match its allow-list. Paired accounts are left as they are.
 
-    The first id listed is the owner's, unless the owner has paired an account on this channel.
+    The first id listed is the owner's, unless the owner has paired an account on this channel
+    or that id has been a guest's: taking someone else off the list must not promote a guest.
     """
     rows = tx.run(select(accounts).where(accounts.c.channel == channel))
     known = {row.chat: Account(*row) for row in rows}
@@ -90,7 +91,8 @@ def admit_listed(tx: Tx, channel: str, allowed: Sequence[str]) -> None:
     for chat in known.keys() - paired - set(allowed):
         shut_out(tx, known[chat])
     for chat in dict.fromkeys(allowed):
-        was, owns = known.get(chat), chat == allowed[0] and not owner_paired
+        was = known.get(chat)
+        owns = chat == allowed[0] and not owner_paired and (not was or was.person_id == OWNER)
         same_role = was is not None and (was.person_id == OWNER) == owns
         if chat not in paired and not (was and was.admitted and same_role):
             person = was.person_id if was and same_role else OWNER if owns else None

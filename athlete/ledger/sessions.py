@@ -14,6 +14,7 @@ from athlete.ledger import dialect, people, schema
 from athlete.ledger.schema import seen_files, sessions, started_calls
 from athlete.ledger.store import Tx
 from athlete.messages import TERMINAL, Json, Route
+from athlete.redaction import redact
 
 _TITLE_LENGTH = 60
 
@@ -119,6 +120,7 @@ def written_to(tx: Tx, session: str, text: str, terminal: str | None) -> None:
 
 def find(tx: Tx, person: int | None, reference: str) -> Session | None:
     """By id or by name, among the person's sessions or else among all."""
+    reference = redact(reference)
     query = SELECT.where(or_(sessions.c.id == reference.lower(), sessions.c.name == reference))
     if person:
         query = query.where(sessions.c.person_id == person)

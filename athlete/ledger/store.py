@@ -127,6 +127,10 @@ class Ledger:
                 work.error, work.signals = error, []
 
     def _settle(self, batch: list[_Work]) -> None:
+        # Signals first, so that a caller who then shuts down has not outrun its own.
+        for work in batch:
+            for signal in work.signals:
+                self._loop.call_soon(self._bus.publish, signal)
         for work in batch:
             if work.future.cancelled():
                 continue
@@ -134,9 +138,6 @@ class Ledger:
                 work.future.set_exception(work.error)
             else:
                 work.future.set_result(work.value)
-        for work in batch:
-            for signal in work.signals:
-                self._loop.call_soon(self._bus.publish, signal)
 
 
 async def persistently(

@@ -7,7 +7,7 @@ from typing import TypeVar
 from sqlalchemy import bindparam, insert, select
 
 from athlete.events import Activity, Bus, Progress, Stopped, Wake
-from athlete.ledger import inbox, jobs, journal, outbox, requests, sessions
+from athlete.ledger import inbox, jobs, journal, outbox, people, requests, sessions
 from athlete.ledger.journal import Journal
 from athlete.ledger.schema import executions
 from athlete.ledger.sessions import Session
@@ -62,13 +62,20 @@ def all_open(tx: Tx) -> list[State]:
     return [State(*row) for row in tx.run(_TURNS.where(_IS_OPEN))]
 
 
+def busy_sessions(tx: Tx) -> list[str]:
+    """Those with a turn, a message, a job or a request outstanding."""
+    busy = {it.session for it in all_open(tx)} | {it.session for it in jobs.unended(tx)}
+    busy |= {it.session for it in requests.pending_for(tx, people.OWNER)}
+    return sorted(busy | inbox.sessions_with_mail(tx))
+
+
 def claim(tx: Tx, session: str, previous: State | None) -> State:
     """Hold the session's open turn under a new epoch, or else begin one."""
     if not previous:
         turn = tx.insert(_CREATE, session_id=session, process=tx.process, started_at=tx.now)
         take_inbox(tx, session)
         return State(turn, session, "running", tx.process, 1, 0, None)
-    restarts = previous.restarts + (previous.status == "running")
+    restarts = previous.restarts + 1 if previous.status == "running" else 0
     taken: Json = {"process": tx.process, "epoch": previous.epoch + 1, "restarts": restarts}
     move(tx, executions, previous.id, "running", wake_at=None, **taken)
     return replace(previous, status="running", wake_at=None, **taken)
@@ -97,6 +104,7 @@ def stop(tx: Tx, session: str) -> bool:
     if ended or running:
         note = "The person stopped this work and its jobs. Do not take it up again unless asked."
         journal.append(tx, session, Note(note, "ended"))
+    running += jobs.with_status(tx, "stopping", session)  # whoever was to kill them may have died
     dropped = inbox.clear(tx, session) + requests.withdraw_all(tx, session)
     tx.signal(Stopped(session, jobs.last_of(tx, session)))
     return bool(ended or running or dropped)

@@ -8,10 +8,13 @@ from athlete.config import Home
 from athlete.errors import UsageError
 from athlete.ledger.sessions import Session
 
+_OWN_CODE = Path(__file__).resolve().parents[1]
+
 
 def is_too_broad(folder: Path, home: Home) -> bool:
-    """Whether it takes in the user's whole home, or Athlete's state."""
-    return Path.home().resolve().is_relative_to(folder) or home.root.is_relative_to(folder)
+    """Whether it takes in the user's whole home, Athlete's state, or the code that Athlete runs."""
+    guarded = (Path.home().resolve(), home.root, _OWN_CODE)
+    return any(path.is_relative_to(folder) for path in guarded)
 
 
 def make_workspace(folder: Path) -> None:

@@ -14,7 +14,9 @@ from .messenger import ChannelError, Messenger, Refused, Unavailable, backoff
 
 log = structlog.get_logger()
 
-_ATTEMPTS = 10  # about 40 seconds of outage; the person's later messages wait meanwhile
+# The person's later messages wait meanwhile, so a download is not tried for ever.
+_ATTEMPTS = 10
+_LONGEST_SECONDS = 300
 
 
 class Downloader:
@@ -33,10 +35,11 @@ class Downloader:
         failures = {}
         for path, attachment in download.files.items():
             try:
-                await self._fetch_patiently(attachment, path)
+                async with asyncio.timeout(_LONGEST_SECONDS):
+                    await self._fetch_patiently(attachment, path)
             except (ChannelError, OSError) as error:
                 log.warning("download failed", name=attachment.name, error=error)
-                failures[path] = str(error)
+                failures[path] = str(error) or "it took too long"
         await persistently(self._messenger.channel.downloaded, download.message, failures)
 
     async def _fetch_patiently(self, attachment: Attachment, path: Path) -> None:

@@ -77,7 +77,6 @@ class Messenger(ABC, Generic[Part]):
     async def held(self, delivery: Delivery, reason: str) -> None:
         """The delivery now waits for its person, who has no other account to take it."""
 
-    @abstractmethod
     async def typing(self, chat: str) -> None:
         """Show for about five seconds that work is going on."""
 
@@ -90,8 +89,8 @@ class Messenger(ABC, Generic[Part]):
     async def quiet(self, chat: str) -> None:
         """Clear whatever `typing`, `preview` and `progress` left."""
 
-    @abstractmethod
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Let go of connections."""
 
 
 def backoff(failures: int) -> float:

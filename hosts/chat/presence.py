@@ -122,7 +122,7 @@ class Presence:
         text = "".join(work.text)
         if text.strip() and text != work.previewed:
             work.previewed = text
-            await self._messenger.preview(chat, redact(text))
+            await self._messenger.preview(chat, redact(text, cut_end=True))
         elif work.line and now - work.reported_at >= self._rhythm.progress:
             work.reported_at = now
             await self._messenger.progress(chat, redact(work.line))

@@ -79,12 +79,18 @@ class Sender:
             receipt = await self._messenger.send(delivery, parts[delivery.parts_sent])
         except Unavailable as error:
             log.warning("send failed", channel=channel.name, delivery=delivery.id, error=error)
-            wait = backoff(delivery.attempts) if error.after is None else error.after
-            await persistently(channel.defer, delivery, wait, str(error))
+            # A wait that the service asked for is stored. Our own ends when the person writes.
+            if error.after is None:
+                lane.free_at = time.monotonic() + backoff(delivery.attempts)
+            await persistently(channel.defer, delivery, error.after or 0, str(error))
         except Held as error:
-            wrote_meanwhile = lane.times_heard != times_heard
-            if not wrote_meanwhile and await persistently(channel.hold, delivery, str(error)):
-                await self._messenger.held(delivery, str(error))
+            if lane.times_heard == times_heard and await persistently(
+                channel.hold, delivery, str(error)
+            ):
+                if lane.times_heard == times_heard:
+                    await self._messenger.held(delivery, str(error))
+                else:  # they wrote just as it was being set aside
+                    await persistently(channel.release, delivery.chat)
         except Exception as error:  # one delivery that cannot be sent must not end the host
             unforeseen = not isinstance(error, Refused)
             log.error("dead letter", delivery=delivery.id, error=error, exc_info=unforeseen)

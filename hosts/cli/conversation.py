@@ -7,7 +7,8 @@ import sys
 from athlete.boundary import COMMANDS, Athlete, Terminal
 from athlete.errors import UsageError
 from athlete.events import Activity, Status, Text, Thinking, ToolFailed, ToolStarted
-from athlete.messages import Delivery
+from athlete.messages import TERMINAL, Delivery
+from athlete.redaction import redact
 from athlete.text import decode
 from athlete.threads import in_daemon_thread
 
@@ -45,7 +46,7 @@ class Screen:
 
     def delivery(self, delivery: Delivery) -> None:
         if delivery.kind == "answer":
-            say(delivery.text.removeprefix("".join(self._printed)) + "\n")
+            say(delivery.text.removeprefix(redact("".join(self._printed))) + "\n")
             self._printed, self._partial = [], ""
             return
         self._end_stream()
@@ -60,7 +61,7 @@ class Screen:
 
 
 def say(text: str) -> None:
-    print(plain(text), flush=True)
+    print(plain(redact(text)), flush=True)
 
 
 async def converse(choice: SessionChoice) -> None:
@@ -69,7 +70,9 @@ async def converse(choice: SessionChoice) -> None:
         session = await terminal.describe()
         model = session["model"]
         say(f"Athlete with {model} in {session['workspace']} ({session['permissions']})")
-        if choice.resumes:
+        if session["channel"] != TERMINAL:
+            say(f"This conversation is on {session['channel']}. Write here to bring it over.")
+        elif choice.resumes:
             say(await terminal.say(f"/resume {terminal.session}") or "")
         if sys.stdin.isatty() and sys.stdout.isatty():
             await _at_keyboard(athlete, terminal)

@@ -51,6 +51,8 @@ async def _serve(wanted: Sequence[str], directory: Path | None) -> None:
         gc.freeze()  # what start-up built lasts for good, so collections need not walk it
         structlog.get_logger().info("serving", hosts=" ".join(names))
         note(f"Serving {' and '.join(names)} with {settings.provider.model}. Ctrl-C ends it.")
+        if settings.workspace:
+            note(f"Everyone admitted, guests too, works in {settings.workspace}.")
         await ending.wait()
         for host in hosts:
             host.cancel()

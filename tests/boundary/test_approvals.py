@@ -1,9 +1,11 @@
 import pytest
 
+from athlete.boundary import Traits
 from athlete.errors import UsageError
+from athlete.messages import Inbound
 from tests.fakes.model import Say, call, use
 from tests.fakes.server import until
-from tests.inside import GUEST
+from tests.inside import GUEST, OWNER
 
 APPEND = "echo ran >> log"
 
@@ -127,3 +129,35 @@ async def test_stop_withdraws_a_request(inside, model):
         await inside.athlete.decide(1, approve=True)
     assert (await inside.ask("next")).endswith("next")
     assert runs(inside) == 0
+
+
+async def test_an_echo_of_one_answer_does_not_decide_the_next_request(inside, model):
+    model.will(Say(calls=[call("run_shell", command=APPEND) for _ in range(2)]))
+    await inside.ask("go")
+    echoing = inside.athlete.channel(Traits("phone", [OWNER], 1000, repeats=True))
+    for key in ("first", "echo"):
+        await echoing.receive([Inbound(key, OWNER, "1", 1000.0, approves=True)], {})
+        if key == "first":
+            await inside.hears()
+            assert (await inside.delivery()).request == 2
+    assert [it["id"] for it in await inside.athlete.requests()] == [2]
+
+
+async def test_a_digit_answers_the_agent_if_the_agent_asked_last(inside, model):
+    model.will(use("run_shell", command=APPEND), "1. tea 2. coffee")
+    await inside.ask("go", GUEST)
+    await inside.hears()
+    await inside.ask("what is there?")
+    assert (await inside.ask("1", approves=True)).endswith("\n1")
+    assert runs(inside) == 0
+
+
+async def test_a_reminder_alone_is_not_enough_to_approve_by(inside, model):
+    model.will(use("run_shell", command=APPEND))
+    await inside.ask("go")
+    await inside.ask((await inside.ask("/link")).split()[-1], "tablet")
+    assert "still waiting" in await inside.ask("hello", "tablet")
+    assert APPEND in await inside.ask("1", "tablet", approves=True)
+    assert runs(inside) == 0
+    await inside.hears("tablet")
+    assert "Approved" in await inside.ask("1", "tablet", approves=True)

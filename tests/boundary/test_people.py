@@ -1,7 +1,8 @@
+import asyncio
 import time
 
 from athlete.messages import Route
-from tests.fakes.model import use
+from tests.fakes.model import Say, use
 from tests.inside import GUEST, OWNER
 
 
@@ -81,3 +82,19 @@ async def test_a_slash_that_starts_no_command_is_not_lost(inside, model):
     assert not model.requests
     assert (await inside.ask("/tmp is full")).endswith("/tmp is full")
     assert (await inside.ask("/etc/hosts")).endswith("/etc/hosts")
+    assert (await inside.ask("/help me write")).endswith("/help me write")
+    assert (await inside.ask("/new trip", edited=True)).endswith("/new trip")
+
+
+async def test_taking_the_owner_off_the_list_does_not_promote_a_guest(inside):
+    await inside.start()
+    await inside.start(allowed=[GUEST])
+    assert "Only the owner" in await inside.ask("/permissions full-access", GUEST)
+
+
+async def test_a_guest_who_is_taken_off_the_list_has_their_work_stopped(inside, model):
+    model.default = Say("Never", wait=asyncio.Event())
+    await inside.say("go", GUEST)
+    await model.asked()
+    await inside.start(allowed=[OWNER])
+    assert [it["state"] for it in await inside.athlete.sessions()] == ["idle"]

@@ -38,7 +38,7 @@ async def test_one_persons_slow_turn_holds_up_nobody_and_shows_them_nothing(insi
     assert "business" not in await inside.ask("/sessions", GUEST)
     owners = next(it["id"] for it in await inside.athlete.sessions() if it["person"] == "owner")
     assert "There is no session" in await inside.ask(f"/resume {owners}", GUEST)
-    await inside.ask(f"/stop {owners}", GUEST)
+    assert "There is no session" in await inside.ask(f"/stop {owners}", GUEST)
     assert "working" in await inside.ask("/status")
 
 
@@ -164,3 +164,10 @@ async def test_a_file_is_sent_as_it_was_when_queued(inside, model):
 async def test_a_pasted_key_reaches_neither_the_model_nor_the_ledger(inside):
     assert KEY not in await inside.ask(f"my key is {KEY} \ud83d")
     assert not any(KEY.encode() in it.read_bytes() for it in inside.install.home.glob("*.sqlite*"))
+
+
+async def test_an_attachment_on_a_channel_that_is_not_served_holds_nothing_up(inside, model):
+    await inside.say("read this", attachments=(Attachment("a.pdf", {}),))
+    await inside.close()
+    assert (await inside.install.run("run", "--continue", "well?")).code == 0
+    assert "a.pdf could not be downloaded" in model.heard()[0]

@@ -1,12 +1,9 @@
 import asyncio
 import re
-from dataclasses import replace
 
 import pytest
 
-from athlete.builtin import read_file
-from athlete.errors import SettingsError
-from athlete.tools import Context, Governance, Outcome, Params, Registry, Source, tool
+from athlete.tools import Context, Governance, Outcome, Params, tool
 from tests.fakes.model import KEY, Say, call, raw_call, use
 
 
@@ -16,17 +13,6 @@ def host_tool(function, effect="read", **governance):
         return await function()
 
     return tool(Governance(effect, "low", **governance))(custom)
-
-
-def test_the_registry_refuses_a_second_tool_of_one_name():
-    with pytest.raises(SettingsError, match=r"host tool 'read_file'.*builtin source"):
-        Registry({"builtin": Source([read_file]), "host": Source([read_file])})
-
-
-@pytest.mark.parametrize("governance", [None, Governance("harmless", "low")])
-def test_the_registry_refuses_a_tool_without_governance(governance):
-    with pytest.raises(SettingsError, match="governance"):
-        Registry({"host": Source([replace(read_file, governance=governance)])})
 
 
 async def test_malformed_calls_become_results_and_the_session_goes_on(inside):

@@ -8,6 +8,8 @@ __all__ = ["COMMANDS", "access", "conversations", "model", "run", "spending", "w
 
 
 @command
-def help_(_caller: Caller, _: str) -> str:
+def help_(_caller: Caller, argument: str) -> str | None:
     """List the commands"""
+    if argument:  # as in "/help me write a letter"
+        return None
     return "\n".join(f"/{name} - {it.summary}" for name, it in sorted(COMMANDS.items()))

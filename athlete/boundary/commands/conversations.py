@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from athlete.boundary import naming, queries
+from athlete.boundary import decisions, naming, queries
 from athlete.boundary.caller import Caller
 from athlete.boundary.commands.table import LISTED, brief, command
 from athlete.config.settings import ROLES
@@ -65,11 +65,9 @@ def resume(caller: Caller, argument: str) -> str:
         if isinstance(entry, Reply) and not entry.calls:
             lines.append(f"Last answer: {brief(entry.text, 300)}")
             break
-    lines += [
-        f"Request {it.id} is waiting (/approve {it.id} or /deny {it.id}):\n{it.summary}"
-        for it in requests.pending_in(tx, session.id)
-        if it.person == caller.person
-    ]
+    for request in requests.pending_in(tx, session.id):
+        if request.person == caller.person:
+            decisions.show_again(caller, request)
     return "\n".join(lines)
 
 

@@ -8,7 +8,7 @@ from athlete.boundary.caller import Caller
 from athlete.errors import UsageError
 from athlete.tools import Toolbox
 
-Handler = Callable[[Caller, str], str]
+Handler = Callable[[Caller, str], str | None]
 
 _COMMAND = re.compile(
     r"[/／]([a-z][\w:-]*)(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL | re.ASCII
@@ -31,7 +31,7 @@ def command(handler: Handler) -> Handler:
 
 
 def run(caller: Caller, text: str) -> str | None:
-    """The command's reply, or None if `text` is a message for the agent."""
+    """The command's reply, or None if `text` is a message for the agent. Raises UsageError."""
     if not (found := _COMMAND.fullmatch(text.strip().replace("\u3000", " "))):
         return None
     name, argument = found[1].lower(), found[2] or ""
@@ -39,11 +39,10 @@ def run(caller: Caller, text: str) -> str | None:
         if skill_in(caller, text):
             return None
         # With more words it is likely a path, as in "/tmp is full".
-        return None if argument else f"There is no command /{name}. /help lists them."
-    try:
-        return COMMANDS[name].run(caller, argument)
-    except UsageError as error:
-        return str(error)
+        if argument:
+            return None
+        raise UsageError(f"There is no command /{name}. /help lists them.")
+    return COMMANDS[name].run(caller, argument)
 
 
 def skill_in(caller: Caller, text: str) -> str | None:

@@ -1,5 +1,6 @@
 """Commands about the work under way."""
 
+import re
 from collections import Counter
 
 from athlete.boundary import decisions, queries
@@ -12,6 +13,10 @@ from athlete.ledger import requests, sessions, turns
 def stop(caller: Caller, argument: str) -> str:
     """Stop the work and all that it started"""
     named = sessions.find(caller.tx, caller.person, argument) if argument else None
+    if not named and re.fullmatch(
+        "[0-9a-f]{6,}", argument
+    ):  # other words, as in "/stop it", are no id
+        named = caller.find_session(argument)
     stopped = turns.stop(caller.tx, named.id if named else caller.session_id)
     reply = "Stopped." if stopped else "Nothing was running."
     for other in _busy_elsewhere(caller):

@@ -119,3 +119,21 @@ async def test_serve_carries_on_a_terminal_session_whose_request_is_approved(ins
     assert "Nothing is running" not in (await inside.install.run("approve", 1)).out
     await model.asked(2)
     assert (await inside.install.run("run", "--continue")).out == "Done\n"
+
+
+async def test_what_no_terminal_showed_reaches_the_phone_that_resumes(inside, model):
+    await inside.start()
+    model.will(use("run_shell", command="true"), "The whole answer")
+    await inside.install.run("run", "go", "--name", "desk")
+    await inside.install.run("approve", 1)
+    await inside.at_rest()
+    assert await inside.ask("/resume desk") == "The whole answer"
+
+
+async def test_looking_in_from_a_terminal_leaves_the_answer_to_the_phone(inside, model):
+    model.will(Say("For the phone", wait=(go := asyncio.Event())))
+    await inside.say("go")
+    await model.asked()
+    await (await inside.install.start("--continue")).prints("is on phone")
+    go.set()
+    assert await inside.hears() == "For the phone"

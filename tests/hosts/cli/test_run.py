@@ -1,6 +1,7 @@
 import asyncio
 import signal
 import stat
+from pathlib import Path
 
 from tests.fakes.model import KEY, Fail, Say, use
 from tests.fakes.server import until
@@ -122,3 +123,23 @@ async def test_the_home_directory_is_not_taken_for_a_workspace(install, model):
     ran = await install.run("run", "go", cwd=install.user_home)
     assert "so the workspace is" in ran.err
     assert (install.user_home / "athlete" / "f").exists()
+
+
+async def test_stop_kills_jobs_with_no_other_athlete_running(install, model):
+    install.allow_everything()
+    model.will(use("run_shell", command=STEP, background=True), "Started")
+    assert "still running" in (await install.run("run", "go")).err
+    shell = await process_in(install.workspace / "pid")
+    await install.run("stop")
+    assert install.rows("SELECT status FROM executions WHERE kind = 'job'") == [("stopped",)]
+    await all_dead(shell)
+
+
+async def test_a_command_that_fails_exits_with_2(install):
+    assert (await install.run("run", "/approve 99")).code == 2
+
+
+async def test_athletes_own_code_is_not_taken_for_a_workspace(install):
+    del install.env["ATHLETE_WORKSPACE"]
+    ran = await install.run("run", "hello", cwd=Path(__file__).parents[3])
+    assert "so the workspace is" in ran.err
