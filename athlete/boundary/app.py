@@ -24,6 +24,7 @@ from athlete.orchestrator import Orchestrator
 from athlete.orchestrator.duty import Duty
 from athlete.providers import Catalog, ModelClient
 from athlete.providers.prices import Prices
+from athlete.skills import Skills
 from athlete.tools import Gate, Registry, Source, Tool
 from athlete.workspace.jobs import Jobs
 from athlete.workspace.paths import make_workspace
@@ -49,7 +50,9 @@ class Athlete:
         catalog = Catalog(home, settings)
         if work != "none":
             _require_model(catalog)
-        registry = Registry({"builtin": Source(builtin.TOOLS), "host": Source(host_tools)})
+        registry = Registry(
+            {"builtin": Source(builtin.TOOLS), "skill": Skills(home), "host": Source(host_tools)}
+        )
         home.create()
         logs.configure(home.logs, settings.log.level)
         async with AsyncExitStack() as stack:

@@ -40,6 +40,10 @@ class Home:
         return self.root / "trust.json"
 
     @property
+    def skills(self) -> Path:
+        return self.root / "skills"
+
+    @property
     def ledger(self) -> Path:
         return self.root / "control-plane.sqlite"
 

@@ -1,11 +1,13 @@
 """load_skill, and the few words that tell the model what there is to load."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import zip_longest
 
 from athlete.errors import UsageError
 from athlete.ledger import sessions
+from athlete.redaction import redact
 from athlete.tools.registry import Toolbox
 from athlete.tools.source import Offer
 from athlete.tools.tool import Context, Governance, Outcome, Params, tool
@@ -28,7 +30,7 @@ async def load_skill(params: Load, context: Context) -> Outcome:
     """Load a skill's instructions and tools. Words that are no skill's name search for one."""
     toolbox, session = context.toolbox, context.turn.session
     if params.name not in toolbox.offers:
-        found = _lines(_search(toolbox, params.name), _DESCRIPTION_LENGTHS[0])
+        found = list(_lines(_search(toolbox, params.name), _DESCRIPTION_LENGTHS[0]))
         if not found:
             raise UsageError(f"No skill is named or described as {params.name!r}.")
         return Outcome("\n".join(["Nothing is loaded yet. Load one of these by name:", *found]))
@@ -44,8 +46,7 @@ async def load_skill(params: Load, context: Context) -> Outcome:
 
 def catalogue(toolbox: Toolbox) -> str:
     """Names and descriptions, shortened and then left out until they fit a fixed size."""
-    offers = [offer for offer, _ in toolbox.offers.values()]
-    if not offers:
+    if not (offers := _in_turns(toolbox)):
         return ""
     for length in _DESCRIPTION_LENGTHS:
         lines, size = [], 0
@@ -66,13 +67,31 @@ def hint(toolbox: Toolbox, message: str, loaded: Iterable[str]) -> str | None:
     fitting = [
         offer.name
         for offer, _ in toolbox.offers.values()
-        if offer.name not in have and any(it and it.casefold() in said for it in offer.triggers)
+        if offer.name not in have and any(_is_said(it, said) for it in offer.triggers)
     ]
     return f"Skills that may fit: {', '.join(fitting[:_MOST_HINTS])}." if fitting else None
 
 
-def _lines(offers: Iterable[Offer], length: int) -> list[str]:
-    return [f"- {it.name}: {' '.join(it.description.split())[:length]}" for it in offers]
+def _is_said(trigger: str, said: str) -> bool:
+    """As whole words, where the script has any: "go" is not in "good"."""
+    if not (trigger := trigger.casefold()) or trigger not in said:
+        return False
+    return not trigger.isascii() or bool(
+        re.search(rf"(?<![a-z]){re.escape(trigger)}s?(?![a-z])", said)
+    )
+
+
+def _in_turns(toolbox: Toolbox) -> list[Offer]:
+    """One from each source in turn, so that hundreds of skills do not crowd out the servers."""
+    by_source: dict[str, list[Offer]] = {}
+    for offer, source in toolbox.offers.values():
+        by_source.setdefault(source, []).append(offer)
+    return [offer for row in zip_longest(*by_source.values()) for offer in row if offer]
+
+
+def _lines(offers: Iterable[Offer], length: int) -> Iterator[str]:
+    for offer in offers:
+        yield f"- {offer.name}: {' '.join(redact(offer.description).split())[:length]}"
 
 
 def _search(toolbox: Toolbox, query: str) -> list[Offer]:

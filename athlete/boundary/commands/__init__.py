@@ -1,10 +1,10 @@
 """The one table of slash commands, for every host. Each runs inside one transaction."""
 
 from athlete.boundary.caller import Caller
-from athlete.boundary.commands import access, conversations, model, spending, work
+from athlete.boundary.commands import access, conversations, model, skills, spending, work
 from athlete.boundary.commands.table import COMMANDS, command, run
 
-__all__ = ["COMMANDS", "access", "conversations", "model", "run", "spending", "work"]
+__all__ = ["COMMANDS", "access", "conversations", "model", "run", "skills", "spending", "work"]
 
 
 @command

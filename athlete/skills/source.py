@@ -1,0 +1,125 @@
+"""The skills of every scope, as a source of offers to `load_skill`."""
+
+import asyncio
+import hashlib
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from athlete.config import Home, trust
+from athlete.errors import SettingsError, UsageError
+from athlete.files import walk
+from athlete.ledger.sessions import Session
+from athlete.messages import Json
+from athlete.skills import manifest
+from athlete.skills.manifest import BrokenSkill
+from athlete.skills.shelf import Shelf, Skill
+from athlete.tools import Loaded, Offer, Source
+
+_MOST_RESOURCES = 60
+
+
+class Skills(Source):
+    def __init__(self, home: Home) -> None:
+        super().__init__()
+        self._home = home
+        self._bundled = Shelf("bundled", Path(__file__).with_name("bundled"), home)
+        self._user = Shelf("user", home.skills, home)
+        self._of_workspaces: dict[Path, Shelf] = {}
+
+    def offers(self, session: Session) -> list[Offer]:
+        chosen = _winners(self._skills(session.workspace)).values()
+        # Bundled skills bring Athlete's own tools, so no number of others may crowd them out.
+        ranked = sorted(chosen, key=lambda skill: skill.shelf is not self._bundled)
+        return [skill.offer for skill in ranked if skill.offer]
+
+    async def load(self, offer: Offer, session: Session) -> Loaded:
+        skill = _winners(self._skills(session.workspace)).get(offer.name)
+        if not skill:
+            raise UsageError(f"{offer.name} has just been removed, broken or distrusted.")
+        try:
+            return await asyncio.to_thread(_loaded, skill, offer)
+        except BrokenSkill as error:
+            raise UsageError(f"{offer.name} cannot be loaded: {error}") from None
+
+    def rows(self, workspace: Path) -> list[Json]:
+        """Every skill, with why it is not in use if it is not."""
+        usable = self._skills(workspace)
+        winners = _winners(usable)
+        rows = []
+        for skill in usable:
+            if skill.problem:
+                rows.append(_row(skill, "broken", skill.problem))
+            elif (winner := winners[skill.name]) is skill:
+                rows.append(_row(skill, "ready", None))
+            else:
+                why = f"the {winner.shelf.scope} skill at {winner.path} has the same name."
+                rows.append(_row(skill, "shadowed", why))
+        if not self._is_trusted(workspace):
+            ignored = (it for shelf in self._shelves_in(workspace) for it in shelf.skills())
+            rows += [_row(it, "untrusted", "ignored until `athlete trust`.") for it in ignored]
+        return rows
+
+    def _skills(self, workspace: Path) -> list[Skill]:
+        """The nearest scope comes first."""
+        own = self._shelves_in(workspace)
+        shelves = [*(own if own and self._is_trusted(workspace) else ()), self._user, self._bundled]
+        return [skill for shelf in shelves for skill in shelf.skills()]
+
+    def _shelves_in(self, workspace: Path) -> list[Shelf]:
+        roots = set(trust.covered(workspace)) - {self._user.root}
+        return [
+            self._of_workspaces.setdefault(root, Shelf("workspace", root, self._home, workspace))
+            for root in trust.skill_roots(workspace)
+            if root in roots
+        ]
+
+    def _is_trusted(self, workspace: Path) -> bool:
+        try:
+            return trust.is_trusted(self._home, workspace)
+        except SettingsError:  # a record damaged while serving; the next start reports it
+            return False
+
+
+def _winners(skills: Iterable[Skill]) -> dict[str, Skill]:
+    winners: dict[str, Skill] = {}
+    for skill in skills:
+        if skill.offer:
+            winners.setdefault(skill.offer.name, skill)
+    return winners
+
+
+def _row(skill: Skill, status: str, problem: str | None) -> Json:
+    found = skill.manifest
+    return {
+        "name": skill.name,
+        "scope": skill.shelf.scope,
+        "status": status,
+        "problem": problem,
+        "version": (found and found.version) or None,
+        "description": found and found.description,
+        "triggers": list(found.triggers if found else ()),
+        "guards": list(found.guards if found else ()),
+        "path": str(skill.path),
+    }
+
+
+def _loaded(skill: Skill, offer: Offer) -> Loaded:
+    folder, data = skill.shelf.read(skill.path)
+    if folder != offer.folder:
+        raise BrokenSkill("its folder has just moved. Load it in the next turn.")
+    found, body = manifest.parse(data, skill.path.name)
+    lines = [f"Folder: {folder} (relative paths below are in it; read them with read_file)"]
+    if found.compatibility:
+        lines.append(f"Needs: {found.compatibility}")
+    if names := list(islice(_resources(folder), _MOST_RESOURCES + 1)):
+        more = ", and more" if len(names) > _MOST_RESOURCES else ""
+        lines.append(f"Resources: {', '.join(names[:_MOST_RESOURCES])}{more}")
+    return Loaded("\n".join([*lines, "", body]), hashlib.sha256(data).hexdigest())
+
+
+def _resources(folder: Path) -> Iterator[str]:
+    for name, entry in walk(folder):
+        is_listed = name != manifest.FILE and name.isprintable() and not entry.name.startswith(".")
+        if is_listed and (file := Path(entry)).is_file() and file.resolve().is_relative_to(folder):
+            yield name
