@@ -1,6 +1,7 @@
 """Every setting, with its default and its meaning."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal, get_args
@@ -162,6 +163,21 @@ class Weixin(Section):
     )
 
 
+def _public_keys(keys: tuple[str, ...]) -> tuple[str, ...]:
+    if not all(re.fullmatch(r"(ed25519:)?[A-Za-z0-9+/]{43}=", key) for key in keys):
+        raise ValueError("expected public keys, as `athlete skills keygen` prints them")
+    return keys
+
+
+class Skills(Section):
+    indexes: Names = Field(
+        default=(), description="Paths or URLs of the indexes that skills are installed from"
+    )
+    trusted_keys: Annotated[Names, AfterValidator(_public_keys)] = Field(
+        default=(), description="Ed25519 public keys; if any is set, installs need a signature"
+    )
+
+
 class Log(Section):
     level: Literal["debug", "info", "warning", "error"] = Field(
         default="info", description="The least that is logged"
@@ -188,6 +204,7 @@ class Settings(Section):
     retention: Retention = Retention()
     permissions: Permissions = Permissions()
     shell: Shell = Shell()
+    skills: Skills = Skills()
     telegram: Telegram = Telegram()
     weixin: Weixin = Weixin()
     log: Log = Log()

@@ -3,8 +3,8 @@
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
-from functools import partial
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urljoin, urlsplit
@@ -67,7 +67,9 @@ class Index:
         except ValidationError as error:
             problem = error.errors()[0]
             field = ".".join(map(str, problem["loc"]))
-            raise UsageError(f"{location} is not a skill index: {field}: {problem['msg']}.") from None
+            raise UsageError(
+                f"{location} is not a skill index: {field}: {problem['msg']}."
+            ) from None
         except (ValueError, RecursionError):
             raise UsageError(f"{location} is not JSON, so it is not a skill index.") from None
         key = next((it for it in trusted_keys if signing.is_signed_by(document, it)), None)
@@ -115,7 +117,9 @@ def _range(versions: str) -> SpecifierSet:
     try:
         return SpecifierSet(f"=={versions}" if versions[:1].isdigit() else versions)
     except InvalidSpecifier:
-        raise UsageError(f"{versions!r} is no range. Write 1.2.0, 1.*, ~=1.2 or >=1.2,<2.") from None
+        raise UsageError(
+            f"{versions!r} is no range. Write 1.2.0, 1.*, ~=1.2 or >=1.2,<2."
+        ) from None
 
 
 def _is_url(location: str) -> bool:

@@ -13,8 +13,8 @@ from athlete.config import Home, Settings
 from athlete.errors import UsageError
 from athlete.messages import Json
 from athlete.skills import git, manifest, package
-from athlete.skills.manifest import BrokenSkill
 from athlete.skills.index import Index
+from athlete.skills.manifest import BrokenSkill
 from athlete.skills.package import Package
 from athlete.skills.shelf import Shelf
 from athlete.skills.store import Receipt, Store, edits_in, receipt_in
@@ -61,10 +61,14 @@ class Installer:
         if revision or git.is_url(source):
             found, receipt = _from_git(source, revision, wanted)
         elif named and (self._indexes or not _path(source).is_dir()):
-            found, receipt = await self._from_index(await self._index_with(named[1]), *named.groups())
+            found, receipt = await self._from_index(
+                await self._index_with(named[1]), *named.groups()
+            )
         else:
             folder = _path(source)
-            found, receipt = _from_folder(folder / package.choose(package.folders_in(folder), wanted, source))
+            found, receipt = _from_folder(
+                folder / package.choose(package.folders_in(folder), wanted, source)
+            )
         self._put(found, receipt, consent)
         return found.manifest.name, receipt
 
@@ -75,7 +79,9 @@ class Installer:
     async def update(self, name: str, revision: str | None, consent: Consent) -> Receipt | None:
         """None if there is nothing new. A repository stays at its commit unless given another."""
         if not (old := self.installed().get(name)):
-            raise UsageError(f"{name} did not come by `athlete skills install`, so it has no source.")
+            raise UsageError(
+                f"{name} did not come by `athlete skills install`, so it has no source."
+            )
         if revision and old.kind != "git":
             raise UsageError(f"{name} is not from git, so --rev does not apply.")
         if old.kind == "git":
@@ -83,7 +89,9 @@ class Installer:
                 return None
             found, receipt = _from_git(old.source, revision or old.commit, old.folder)
         elif old.kind == "index":
-            found, receipt = await self._from_index(await self._open(old.source), name, old.versions)
+            found, receipt = await self._from_index(
+                await self._open(old.source), name, old.versions
+            )
         else:
             found, receipt = _from_folder(Path(old.source))
         if found.manifest.name != name:
@@ -95,7 +103,9 @@ class Installer:
             skills = self._shelf.skills()
             folders = [it.path for it in skills if it.path.name == name]
             if not (folders := folders or [it.path for it in skills if it.name == name]):
-                raise UsageError(f"There is no skill {name} in {self._store.root}. See `athlete skills`.")
+                raise UsageError(
+                    f"There is no skill {name} in {self._store.root}. See `athlete skills`."
+                )
             if not (consent.overwrite or folders[0].is_symlink()):
                 _spare_own_work(folders[0], "delete")
             self._store.discard(folders[0])

@@ -52,7 +52,9 @@ class Package:
         paths = {name: folder / name for name, _ in walk(folder) if not is_left_out(name)}
         for path in paths.values():
             if not (path.is_file() and path.resolve().is_relative_to(folder)):
-                raise UsageError(f"{path} is not a file of the skill's own. Copy it in or remove it.")
+                raise UsageError(
+                    f"{path} is not a file of the skill's own. Copy it in or remove it."
+                )
         check({name: path.stat().st_size for name, path in paths.items()})
         files = {
             name: File(path.read_bytes(), bool(path.stat().st_mode & 0o100))

@@ -31,9 +31,12 @@ async def publish(
     for folder in folders:
         found = Package.read(folder)
         release = _release(found, version)
-        if releases.setdefault((release.name, Version(release.version)), release).files != release.files:
+        if (
+            releases.setdefault((release.name, Version(release.version)), release).files
+            != release.files
+        ):
             raise UsageError(
-                f"{release.name} {release.version} is published with other files. Raise its version."
+                f"{release.name} {release.version} is out with other files. Raise its version."
             )
         for file in found.files.values():
             write_atomically(out / "files" / file.sha256, file.data)

@@ -15,8 +15,10 @@ from athlete.skills import manifest
 from athlete.skills.manifest import BrokenSkill
 from athlete.skills.shelf import Shelf, Skill
 from athlete.tools import Loaded, Offer, Source
+from athlete.tools.gate import LONGEST_RESULT
 
 _MOST_RESOURCES = 60
+_LONGEST = LONGEST_RESULT - 2_000
 
 
 class Skills(Source):
@@ -115,7 +117,12 @@ def _loaded(skill: Skill, offer: Offer) -> Loaded:
     if names := list(islice(_resources(folder), _MOST_RESOURCES + 1)):
         more = ", and more" if len(names) > _MOST_RESOURCES else ""
         lines.append(f"Resources: {', '.join(names[:_MOST_RESOURCES])}{more}")
-    return Loaded("\n".join([*lines, "", body]), hashlib.sha256(data).hexdigest())
+    text = "\n".join([*lines, "", body])
+    if len(text) > _LONGEST:  # the gate would cut out the middle, and instructions run in order
+        shown = text[:_LONGEST].rpartition("\n")[0]
+        line = data.rstrip().count(b"\n") - text.count("\n", len(shown)) + 2
+        text = f"{shown}\n[It goes on. First read {folder / manifest.FILE} with offset={line}.]"
+    return Loaded(text, hashlib.sha256(data).hexdigest())
 
 
 def _resources(folder: Path) -> Iterator[str]:

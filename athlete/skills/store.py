@@ -11,9 +11,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from athlete.config import Home
-from athlete.errors import UsageError
 from athlete.files import remove, walk, write_atomically
-from athlete.skills import manifest
 from athlete.skills.package import RECEIPT, Package
 from athlete.skills.shelf import REPLACED
 

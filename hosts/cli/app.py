@@ -13,6 +13,7 @@ from . import (
     serve,
     sessions,
     setup,
+    skills,
     telegram,
     trust,
     usage,
@@ -44,6 +45,7 @@ for panel, commands in _PANELS.items():
         app.command(rich_help_panel=panel)(command)
 
 app.add_typer(sessions.app, name="sessions", rich_help_panel="Inspect")
+app.add_typer(skills.app, name="skills", rich_help_panel="Inspect")
 app.add_typer(manage.outbox, name="outbox", rich_help_panel="Inspect")
 app.add_typer(config.app, name="config", rich_help_panel="Set up")
 app.add_typer(manage.pair, name="pair", rich_help_panel="Set up")

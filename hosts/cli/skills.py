@@ -65,7 +65,9 @@ def search(
 
 @app.command()
 def install(
-    source: Annotated[str, typer.Argument(help="A folder, a git URL, or NAME[@RANGE] in an index.")],
+    source: Annotated[
+        str, typer.Argument(help="A folder, a git URL, or NAME[@RANGE] in an index.")
+    ],
     index: Index = None,
     revision: Revision = None,
     skill: Annotated[str | None, typer.Option(help="Its folder, if there are several.")] = None,

@@ -1,0 +1,68 @@
+import pytest
+
+from athlete.skills.manifest import BrokenSkill, parse
+
+BODY = "# 第一步\n\n---\n打开文件，然后保存。"
+PLAIN = f"---\nname: pdf\ndescription: 填写 PDF 表格，并检查结果\n---\n{BODY}\n"
+
+
+def front(text):
+    return parse(f"---\n{text}\n---\nBody".encode(), "folder")[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
+def test_a_file_saved_on_windows_reads_the_same(encoding):
+    found, body = parse(PLAIN.replace("\n", "\r\n").encode(encoding), "pdf")
+    assert found.description == "填写 PDF 表格，并检查结果"
+    assert body == BODY
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        ">\n  Use when:\n  asked",
+        "|-\n  Use when:\n  asked",
+        '"Use when:\n  asked"',
+        "Use when: asked",
+        "Use when: asked\nargument-hint: [file] [page]\nhooks: {a: [1]}",
+    ],
+)
+def test_descriptions_are_read_however_people_write_them(written):
+    assert front(f"description: {written}").description == "Use when: asked"
+
+
+def test_extensions_are_strings_under_metadata_and_no_value_is_reinterpreted():
+    found = front(
+        "description: no\nmetadata:\n  version: 1.10\n  triggers: a b, 发票\n  guards: x y"
+    )
+    assert (found.description, found.version) == ("no", "1.10")
+    assert (found.triggers, found.guards) == (("a b", "发票"), ("x", "y"))
+
+
+@pytest.mark.parametrize("name", ["mcp:github", "../up", "My Skill", "[a]"])
+def test_a_name_that_could_pose_as_something_else_gives_way_to_the_folders(name):
+    assert front(f"name: {name}\ndescription: d").name == "folder"
+
+
+def test_a_tag_runs_nothing(tmp_path):
+    front(f"description: d\nx: !!python/object/apply:os.mkdir ['{tmp_path}/made']")
+    assert not (tmp_path / "made").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("name: a", "needs a description"),
+        ("- a list", "needs a description"),
+        ("description: d\nkey: 'open", "line 3: not valid YAML"),
+        ("description: d\x00", "not valid YAML"),
+        ("a: &a [x]\nb: &b [*a,*a,*a,*a,*a]\ndescription: [*b,*b,*b,*b,*b]", "8 aliases"),
+        ("a: " + "[" * 100 + "]" * 100, "16 levels"),
+        ("description: " + "d" * 20_000, "16,000 characters"),
+        ("description: " + "d" * 300_000, "256 kB"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_what_cannot_be_read_says_why(text, reason):
+    with pytest.raises(BrokenSkill, match=reason):
+        front(text)
