@@ -3,8 +3,10 @@ import time
 
 import pytest
 
+from athlete.config import Settings
 from athlete.ledger import dialect
 from athlete.ledger.schema import prices
+from athlete.workspace.sandbox import Sandbox
 from tests.fakes.model import FakeModel
 from tests.inside import Inside
 from tests.install import Install
@@ -35,6 +37,14 @@ async def install(tmp_path, model, empty_ledger):
     shutil.copy(empty_ledger, installed.home)
     yield installed
     await installed.close()
+
+
+@pytest.fixture
+def sandbox(install):
+    """Athlete's default: commands run confined, and unasked."""
+    if lack := Sandbox(Settings(), {}).lack:
+        pytest.skip(lack)
+    del install.env["ATHLETE_SHELL__SANDBOX"]
 
 
 @pytest.fixture

@@ -82,6 +82,7 @@ class Install:
             "ATHLETE_PROVIDER__BASE_URL": f"{model.url}/v1",
             "ATHLETE_PROVIDER__API_KEY": KEY,
             "ATHLETE_PROVIDER__MODEL": "test-model",
+            "ATHLETE_SHELL__SANDBOX": "false",  # so every command asks; see the `sandbox` fixture
         }
         self._processes = []
 

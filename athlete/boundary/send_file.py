@@ -21,6 +21,9 @@ class Send(Params):
     def summary(self) -> str:
         return self.path
 
+    def paths(self) -> list[str]:
+        return [self.path]
+
 
 @tool(Governance("read", "low", after_crash="repeat"))
 async def send_file(params: Send, context: Context) -> Outcome:

@@ -25,6 +25,9 @@ class Write(Params):
     def summary(self) -> str:
         return f"{self.path}\n\n{self.content}"
 
+    def paths(self) -> list[str]:
+        return [self.path]
+
 
 class Edit(Params):
     path: str
@@ -35,6 +38,9 @@ class Edit(Params):
     def summary(self) -> str:
         each = " (every match)" if self.all else ""
         return f"{self.path}{each}\n\n--- old\n{self.old}\n+++ new\n{self.new}"
+
+    def paths(self) -> list[str]:
+        return [self.path]
 
 
 @tool(Governance("write", "medium"))

@@ -29,6 +29,9 @@ class Read(Params):
     def summary(self) -> str:
         return self.path
 
+    def paths(self) -> list[str]:
+        return [self.path]
+
 
 @tool(Governance("read", "low", after_crash="repeat", parallel=True))
 async def read_file(params: Read, context: Context) -> Outcome:

@@ -31,6 +31,9 @@ class Search(Params):
     glob: str = Field("", description="Such as *.py or src/**/test_*")
     path: str = "."
 
+    def paths(self) -> list[str]:
+        return [self.path]
+
 
 @tool(Governance("read", "low", after_crash="repeat", parallel=True))
 async def search_files(params: Search, context: Context) -> Outcome:
@@ -45,7 +48,9 @@ def _search(params: Search, start: Path, workspace: Workspace) -> str:
     deadline = time.monotonic() + _SECONDS
     found: list[str] = []
     files = _matching_files(start, params.glob, workspace, deadline)
-    results = _lines(files, params.pattern, deadline) if params.pattern else (n for n, _ in files)
+    results: Iterator[str] = (name for name, _ in files)
+    if params.pattern:
+        results = _lines(files, params.pattern, workspace, deadline)
     try:
         for result in results:
             if len(found) == _MOST_RESULTS:
@@ -132,7 +137,9 @@ def _alternatives(glob: str) -> list[str]:
     return [before + choice + after for choice in choices.split(",")] if closed else [glob]
 
 
-def _lines(files: Iterator[tuple[str, Path]], pattern: str, deadline: float) -> Iterator[str]:
+def _lines(
+    files: Iterator[tuple[str, Path]], pattern: str, workspace: Workspace, deadline: float
+) -> Iterator[str]:
     import regex  # unlike `re`, it can give up on a runaway pattern, and lets other threads run
 
     try:
@@ -140,6 +147,9 @@ def _lines(files: Iterator[tuple[str, Path]], pattern: str, deadline: float) -> 
     except regex.error as error:
         raise UsageError(f"The pattern is not a valid regular expression: {error}.") from None
     for name, path in files:
+        if workspace.needs_approval(path.resolve() if path.is_symlink() else path):
+            yield f"[{name} was not searched: it needs approval, which read_file asks for.]"
+            continue
         try:
             if path.stat().st_size > _LARGEST_SEARCHED:
                 yield f"[{name} was not searched: it is over 50 MB.]"

@@ -1,12 +1,14 @@
 """run_shell and job. Every command is a job; in the foreground, the turn waits a while for it."""
 
+import asyncio
+from collections.abc import Iterator
 from typing import Literal
 
 from pydantic import Field
 
 from athlete.errors import UsageError
-from athlete.ledger import jobs
-from athlete.tools import Context, Governance, Outcome, Params, tool
+from athlete.ledger import Tx, jobs
+from athlete.tools import Command, Context, Governance, Outcome, Params, tool
 from athlete.workspace.jobs import Ending
 
 _FOREGROUND_SECONDS = 120
@@ -14,13 +16,15 @@ _DEFAULT_TIMEOUT = 3600
 _LONGEST_COMMAND = 100_000  # bytes; Linux passes no longer argument than 128 KiB
 
 
-class Shell(Params):
-    command: str = Field(min_length=1, pattern=r"^[^\x00]*$")
+class Shell(Command):
     background: bool = Field(False, description="Return at once; you are told when it ends")
     timeout: int = Field(_DEFAULT_TIMEOUT, ge=1, le=30 * 86400, description="Seconds; default 3600")
 
-    def summary(self) -> str:
-        return self.command
+    def conditions(self) -> Iterator[str]:
+        if self.background:
+            yield "It runs in the background."
+        if self.timeout != _DEFAULT_TIMEOUT:
+            yield f"It may run for {self.timeout:,} seconds."
 
 
 class Job(Params):
@@ -31,17 +35,25 @@ class Job(Params):
 @tool(Governance("execute", "high", after_crash="rejoin", timeout=2 * _FOREGROUND_SECONDS))
 async def run_shell(params: Shell, context: Context) -> Outcome:
     """Run a shell command in the workspace, with no input. After two minutes it carries on in the
-    background as a job.
+    background as a job. Its sandbox has no network, and .git is read-only: to install or commit,
+    ask for `access`, with a plain command so that the approval can last.
     """
     if len(params.command.encode()) > _LONGEST_COMMAND:
         raise UsageError("The command is over 100 kB. Write it to a file and run that.")
     turn, session = context.turn, context.turn.session.id
-    job, is_new = await turn.commit(
-        lambda tx: jobs.for_call(tx, session, turn.id, context.call_id, params.command)
-    )
+    workspace, access, box = context.workspace, context.access, None
+    if not access.unsandboxed:
+        confine = context.jobs.sandbox.confine
+        box = await asyncio.to_thread(confine, workspace, turn.session.person, access.network)
+
+    def begin(tx: Tx) -> tuple[int, bool]:
+        context.decision.record(tx)
+        return jobs.for_call(tx, session, turn.id, context.call_id, params.command)
+
+    job, is_new = await turn.commit(begin)
     if is_new:
         try:
-            context.jobs.start(session, job, params.command, params.timeout, context.workspace.root)
+            context.jobs.start(session, job, params.command, params.timeout, workspace.root, box)
         except OSError as error:
             return _ended(Ending(job, f"could not start: {error}"), context)
     restarted = "" if is_new else "[Athlete restarted during this call.]\n"

@@ -60,6 +60,11 @@ class Home:
         return self.root / "jobs"
 
     @property
+    def watches(self) -> Path:
+        """What each running job's workspace held when it started."""
+        return self.root / "watches"
+
+    @property
     def outbox(self) -> Path:
         return self.root / "outbox"
 

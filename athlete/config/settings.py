@@ -132,7 +132,11 @@ class Permissions(Section):
 
 
 class Shell(Section):
-    pass_env: Names = Field(default=(), description="Secret variables that commands may still read")
+    sandbox: bool = Field(default=True, description="If off, every command asks and is unconfined")
+    readable: Annotated[tuple[Folder, ...], BeforeValidator(_list)] = Field(
+        default=(), description="More paths that sandboxed commands may read"
+    )
+    pass_env: Names = Field(default=(), description="Variables that commands get, even if secret")
 
 
 class Telegram(Section):

@@ -1,10 +1,12 @@
 """Shell jobs: the executions that are operating-system processes."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from sqlalchemy import ColumnElement, bindparam, func, insert, select, update
 
 from athlete.events import Backgrounded
+from athlete.ledger.people import OWNER
 from athlete.ledger.schema import executions, sessions
 from athlete.ledger.states import move
 from athlete.ledger.store import Tx
@@ -66,6 +68,13 @@ def unended(tx: Tx) -> list[Job]:
 def with_status(tx: Tx, status: str, session: str | None = None) -> list[Job]:
     scope = [executions.c.session_id == session] if session else []
     return _where(tx, executions.c.status == status, *scope)
+
+
+def of_a_guest_in(tx: Tx, workspace: Path) -> int | None:
+    guests = (sessions.c.workspace == str(workspace), sessions.c.person_id != OWNER)
+    theirs = executions.c.session_id.in_(select(sessions.c.id).where(*guests))
+    found = _where(tx, executions.c.status == "running", theirs, limit=1)
+    return found[0].id if found else None
 
 
 def last_of(tx: Tx, session: str) -> int:

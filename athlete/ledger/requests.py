@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, bindparam, insert, select, update
+from sqlalchemy import ColumnElement, and_, bindparam, exists, insert, or_, select, update
 
 from athlete.ledger import inbox, journal, outbox
-from athlete.ledger.schema import requests
+from athlete.ledger.schema import decisions, executions, requests, sessions
+from athlete.ledger.sessions import Session
 from athlete.ledger.states import move
 from athlete.ledger.store import Tx
 from athlete.messages import Call, Note, new_call_id
@@ -21,6 +22,9 @@ class Request:
     tool: str
     arguments: str
     summary: str
+    terms: str
+    access: list[str]
+    prefixes: list[str]
     call_id: str | None
     asked_at: float
     ended_at: float | None
@@ -31,7 +35,7 @@ _IN_SESSION = select(requests).where(requests.c.session_id == bindparam("session
 _FOR_CALL = _IN_SESSION.where(requests.c.call_id == bindparam("call"))
 _PENDING_IN_SESSION = _IN_SESSION.where(requests.c.status == "pending").order_by(requests.c.id)
 _BIND = update(requests).where(requests.c.id == bindparam("request")).returning(requests)
-_CREATE = insert(requests).returning(requests)
+_CREATE = insert(requests).values(terms="", access=[], prefixes=[]).returning(requests)
 
 
 def _where(tx: Tx, *conditions: ColumnElement[bool]) -> list[Request]:
@@ -63,10 +67,38 @@ def left_over(tx: Tx, session: str, tool: str, arguments: str) -> Request | None
     return next(iter(_where(tx, requests.c.session_id == session, *same, *loose)), None)
 
 
+def holding(tx: Tx, session: Session) -> int | None:
+    """A request in the session's workspace whose call is undecided, or approved and unfinished."""
+    call, theirs = requests.c.call_id, executions.c.session_id == requests.c.session_id
+    unended = exists().where(theirs, executions.c.ended_at.is_(None))
+    started = exists().where(
+        decisions.c.session_id == requests.c.session_id,
+        decisions.c.call_id == call,
+        decisions.c.verdict != "asked",
+    )
+    unfinished = or_(
+        call.is_(None),
+        and_(call != "", ~started, unended.where(executions.c.kind == "turn")),
+        unended.where(executions.c.call_id == call),
+    )
+    status = requests.c.status
+    here = select(sessions.c.id).where(sessions.c.workspace == str(session.workspace))
+    is_open = or_(status == "pending", and_(status == "approved", unfinished))
+    held = _where(tx, _IS_CALL, requests.c.session_id.in_(here), is_open)
+    return held[0].id if held else None
+
+
 def create(
-    tx: Tx, session: str, person: int, kind: str, tool: str, arguments: str, summary: str
+    tx: Tx,
+    session: str,
+    person: int,
+    kind: str,
+    tool: str,
+    arguments: str,
+    summary: str,
+    **more: object,
 ) -> Request:
-    stored = {"kind": kind, "tool": tool, "arguments": arguments, "summary": summary}
+    stored = {"kind": kind, "tool": tool, "arguments": arguments, "summary": summary} | more
     asked = {"status": "pending", "asked_at": tx.now}
     return Request(*tx.run(_CREATE, session_id=session, person_id=person, **stored, **asked).one())
 

@@ -159,10 +159,35 @@ requests = _table(
     Column("tool", Text, nullable=False),
     Column("arguments", Text, nullable=False),
     Column("summary", Text, nullable=False),
+    Column("terms", Text, nullable=False),  # what else the person is told
+    Column("access", JSON, nullable=False),  # what approving it opens
+    Column("prefixes", JSON, nullable=False),  # what a grant would cover
     Column("call_id", Text),  # the call that its decision will settle; null if none is open
     Column("asked_at", Double, nullable=False),
     Column("ended_at", Double),
     Index("requests_by_session", "session_id", "call_id"),
+)
+
+grants = _table(
+    "grants",
+    Column("session_id", ForeignKey("sessions.id", ondelete="CASCADE")),  # null for always
+    Column("workspace", Text, nullable=False),
+    Column("tool", Text, nullable=False),
+    Column("prefix", Text, nullable=False),
+    Column("access", JSON, nullable=False),
+    Column("granted_at", Double, nullable=False),
+)
+
+decisions = _table(
+    "decisions",
+    _session(),
+    Column("call_id", Text, nullable=False),
+    Column("tool", Text, nullable=False),
+    Column("verdict", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("access", JSON, nullable=False),
+    Column("at", Double, nullable=False),
+    Index("decisions_by_call", "session_id", "call_id", "verdict", unique=True),
 )
 
 # Spending

@@ -4,9 +4,10 @@ from athlete.tools.gate import Gate
 from athlete.tools.loading import load_skill
 from athlete.tools.registry import Registry, Toolbox
 from athlete.tools.source import Loaded, Offer, Source
-from athlete.tools.tool import Context, Governance, Outcome, Params, Tool, tool
+from athlete.tools.tool import Command, Context, Governance, Outcome, Params, Tool, tool
 
 __all__ = [
+    "Command",
     "Context",
     "Gate",
     "Governance",

@@ -7,16 +7,27 @@ from athlete.ledger import Tx, inbox, outbox, people, requests
 from athlete.ledger.requests import Request
 from athlete.ledger.sessions import Session
 from athlete.messages import Call
+from athlete.tools.policy import Ruling
+from athlete.tools.tool import Params
 
 
-def ask(tx: Tx, session: Session, call: Call, summary: str) -> Request:
+def ask(tx: Tx, session: Session, call: Call, params: Params, ruling: Ruling) -> Request:
     """The request for this call. One that is still open for the same call is used again.
 
-    It goes to the owner even in a guest's session: a command with no sandbox can do all that the
-    owner can, so a guest who approved their own would have raised their own permissions.
+    It goes to the owner even in a guest's session: a guest who approved their own would have
+    raised their own permissions.
     """
     request = requests.left_over(tx, session.id, call.name, call.arguments) or requests.create(
-        tx, session.id, people.OWNER, "call", call.name, call.arguments, _visible(summary)
+        tx,
+        session.id,
+        people.OWNER,
+        "call",
+        call.name,
+        call.arguments,
+        _visible(params.summary()),
+        terms=_terms(params, ruling),
+        access=ruling.access.words,
+        prefixes=ruling.prefixes,
     )
     request = requests.bind(tx, request, call.id)
     if request.status == "pending":
@@ -35,7 +46,7 @@ def announce(tx: Tx, session: Session, request: Request) -> None:
         route = to_owner
     if request.kind == "call":
         heading = f"Request {request.id}: allow `{request.tool}` in `{session.workspace}`{asker}?"
-        text = f"{heading}\n\n{fenced(request.summary)}"
+        text = f"{heading}\n\n{fenced(request.summary)}\n{request.terms}".strip()
     else:
         text = f"Request {request.id}{asker}: {request.summary}"
     outbox.put(tx, route, "request", text, request=request.id, session=session.id)
@@ -48,6 +59,21 @@ def is_overtaken(tx: Tx, session: Session, request: Request) -> bool:
         return False
     requests.bind(tx, request, None)
     return True
+
+
+def _terms(params: Params, ruling: Ruling) -> str:
+    lines = [ruling.reason, *params.conditions()]
+    if words := ruling.access.words:
+        lines.insert(0, f"Access: {quoted(words)}")
+    if ruling.prefixes:
+        lines.append(f"Session or always would cover {quoted(ruling.prefixes)} with this access.")
+    return "\n".join(filter(None, lines))
+
+
+def quoted(texts: list[str]) -> str:
+    """As inline code that no name can break out of."""
+    spelled = (_visible(it).replace("\n", r"\n").replace("`", r"\x60") for it in texts)
+    return ", ".join(f"`{it}`" for it in spelled)
 
 
 def fenced(text: str) -> str:

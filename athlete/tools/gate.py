@@ -4,9 +4,10 @@ import asyncio
 import hashlib
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import structlog
@@ -17,14 +18,17 @@ from athlete.errors import AthleteError, UsageError
 from athlete.events import ToolFailed, ToolStarted
 from athlete.files import write_atomically
 from athlete.ledger import Tx, journal, requests, sessions
+from athlete.ledger.decisions import Decision
+from athlete.ledger.sessions import Session
 from athlete.ledger.turns import Superseded, Turn
 from athlete.messages import Call, Result
 from athlete.redaction import redact
-from athlete.tools import approvals, policy
+from athlete.tools import approvals, clearance, policy
 from athlete.tools.registry import Toolbox
-from athlete.tools.tool import Context, Outcome, Params, Tool
+from athlete.tools.tool import Command, Context, Outcome, Params, Tool
 from athlete.workspace.jobs import Jobs
 from athlete.workspace.paths import Workspace
+from athlete.workspace.sandbox import Access
 
 log = structlog.get_logger()
 
@@ -44,20 +48,40 @@ class _Valid:
 
 
 @dataclass(frozen=True)
+class _Cleared(_Valid):
+    workspace: Workspace
+    access: Access
+    decision: Decision
+
+
+@dataclass(frozen=True)
 class Gate:
+    """Each function in `read_only` names more paths that a session changes only once approved.
+
+    They are awaited before any calls that may change something. The real paths that they return
+    join the rules of those calls: for the sandbox, the file tools and MCP arguments alike.
+    """
+
     settings: Settings
     home: Home
     jobs: Jobs
+    read_only: Sequence[Callable[[Turn], Awaitable[Iterable[Path]]]] = ()
 
     async def advance(self, turn: Turn, toolbox: Toolbox, calls: Sequence[Call]) -> bool:
         """Settle the first open calls. False if the turn now waits for a decision."""
-        cleared = await turn.commit(partial(self._clear, turn, toolbox, calls))
+        tools = [it for call in calls[:_MOST_AT_ONCE] if (it := toolbox.visible.get(call.name))]
+        if any(issubclass(tool.params, Command) for tool in tools):
+            await self.jobs.sandbox.prove()
+        changing = any(tool.governance.effect != "read" for tool in tools)
+        more = tuple([path for find in self.read_only if changing for path in await find(turn)])
+        cleared = await turn.commit(partial(self._clear, turn, toolbox, calls, more))
         if cleared is None:
             return False
-        settled = await asyncio.gather(*(self._timed(turn, toolbox, valid) for valid in cleared))
+        settled = await asyncio.gather(*(self._timed(turn, toolbox, it) for it in cleared))
 
         def store(tx: Tx) -> None:
-            for result, outcome in settled:
+            for it, (result, outcome) in zip(cleared, settled, strict=True):
+                it.decision.record(tx)
                 journal.append(tx, turn.session.id, result)
                 if outcome.record:
                     outcome.record(tx)
@@ -66,24 +90,26 @@ class Gate:
         return True
 
     def _clear(
-        self, turn: Turn, toolbox: Toolbox, calls: Sequence[Call], tx: Tx
-    ) -> list[_Valid] | None:
+        self, turn: Turn, toolbox: Toolbox, calls: Sequence[Call], more: tuple[Path, ...], tx: Tx
+    ) -> list[_Cleared] | None:
         """The leading calls that may run together now. One that may not run gets its result."""
-        cleared: list[_Valid] = []
+        cleared: list[_Cleared] = []
+        session = turn.session
         for call in calls[:_MOST_AT_ONCE]:
             try:
                 valid = self._validate(toolbox, call)
                 if cleared and not all(it.tool.governance.parallel for it in (cleared[0], valid)):
                     break
-                if request := self._authorize(tx, turn, valid):
-                    return cleared or self._wait(tx, turn, request, calls)
-                self._record_start(tx, turn, valid)
+                if isinstance(it := self._authorize(tx, session, valid, more), requests.Request):
+                    return cleared or self._wait(tx, turn, it, calls)
+                self._record_start(tx, turn, it)
             except UsageError as refusal:
                 if not cleared:
-                    result = Result(call.id, redact(str(refusal))[:LONGEST_RESULT], failed=True)
-                    journal.append(tx, turn.session.id, result)
+                    why = redact(str(refusal))[:LONGEST_RESULT]
+                    Decision(session.id, call.id, call.name, "refused", why, []).record(tx)
+                    journal.append(tx, session.id, Result(call.id, why, failed=True))
                 break
-            cleared.append(valid)
+            cleared.append(it)
         return cleared
 
     def _validate(self, toolbox: Toolbox, call: Call) -> _Valid:
@@ -102,27 +128,29 @@ class Gate:
             problem = f"they must be one JSON object, and were {call.arguments[:300]}"
         raise UsageError(f"Not run. Correct the arguments of {call.name}: {problem}.")
 
-    def _authorize(self, tx: Tx, turn: Turn, valid: _Valid) -> requests.Request | None:
-        """None if the call may run, or else the request that it waits for."""
-        session, call = turn.session, valid.call
-        verdict = policy.verdict(valid.tool.governance.effect, session, self.settings, self.home)
-        request = requests.for_call(tx, session.id, call)
-        if verdict == "ask" and not request:
-            request = approvals.ask(tx, session, call, valid.params.summary())
-        if request and request.status == "pending":
+    def _authorize(
+        self, tx: Tx, session: Session, valid: _Valid, read_only: tuple[Path, ...]
+    ) -> _Cleared | requests.Request:
+        """The call with all that it may reach, or else the request that it waits for."""
+        call, tool, params = valid.call, valid.tool, valid.params
+        profile = policy.profile_of(session, self.settings)
+        workspace = replace(
+            Workspace.of(session, self.home), read_only=read_only, guarded=profile != "full-access"
+        )
+        ruling = policy.rule(tool, params, profile, workspace, self.jobs.sandbox)
+        effect = tool.governance.effect
+        decision, request = clearance.decide(tx, session, call, params, effect, ruling)
+        if decision.verdict == "refused":
+            raise UsageError(decision.reason)
+        if request and decision.verdict == "asked":
+            decision.record(tx)
             return request
-        if request and request.status != "approved":
-            raise UsageError(
-                f"Not run: request {request.id} was {request.status}. "
-                "Do not try to get the same effect in another way."
-            )
-        if verdict == "refuse":
-            raise UsageError(f"Not run: this session is read-only, which rules out {call.name}.")
-        return None
+        workspace = replace(workspace, approved=ruling.access.paths)
+        return _Cleared(call, tool, params, workspace, ruling.access, decision)
 
     def _wait(
         self, tx: Tx, turn: Turn, request: requests.Request, calls: Sequence[Call]
-    ) -> list[_Valid] | None:
+    ) -> list[_Cleared] | None:
         if not approvals.is_overtaken(tx, turn.session, request):
             turn.become(tx, "waiting")
             return None
@@ -137,23 +165,27 @@ class Gate:
         journal.append(tx, turn.session.id, *results)
         return []
 
-    def _record_start(self, tx: Tx, turn: Turn, valid: _Valid) -> None:
-        once_only = valid.tool.governance.after_crash == "unknown"
-        if once_only and not sessions.start_call(tx, turn.session.id, valid.call.id):
-            raise UsageError(_UNKNOWN)
+    def _record_start(self, tx: Tx, turn: Turn, valid: _Cleared) -> None:
+        """Other calls write nothing here, and so cost no sync of the disk before they run."""
+        if valid.tool.governance.after_crash == "unknown":
+            if not sessions.start_call(tx, turn.session.id, valid.call.id):
+                raise UsageError(_UNKNOWN)
+            valid.decision.record(tx)
 
-    async def _timed(self, turn: Turn, toolbox: Toolbox, valid: _Valid) -> tuple[Result, Outcome]:
+    async def _timed(self, turn: Turn, toolbox: Toolbox, valid: _Cleared) -> tuple[Result, Outcome]:
         started = time.monotonic()
         it = await self._run(turn, toolbox, valid)
         seconds = round(time.monotonic() - started, 3)
         return Result(valid.call.id, it.text, it.failed, it.images, seconds, it.pending), it
 
-    async def _run(self, turn: Turn, toolbox: Toolbox, valid: _Valid) -> Outcome:
-        tool, workspace = valid.tool, Workspace.of(turn.session, self.home)
+    async def _run(self, turn: Turn, toolbox: Toolbox, valid: _Cleared) -> Outcome:
+        tool, workspace = valid.tool, valid.workspace
         turn.show(ToolStarted(_one_line(f"{tool.name} {valid.params.summary()}")))
         try:
             async with asyncio.timeout(tool.governance.timeout):
-                context = Context(turn, valid.call.id, workspace, self.jobs, toolbox)
+                context = Context(
+                    turn, valid.call.id, workspace, self.jobs, toolbox, valid.access, valid.decision
+                )
                 outcome = await _bounded(await tool.run(valid.params, context), workspace)
         except Superseded:
             raise

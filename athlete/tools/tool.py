@@ -4,15 +4,17 @@ import inspect
 import json
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, TypeVar, get_type_hints
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from athlete.ledger import Tx
+from athlete.ledger.decisions import Decision
 from athlete.ledger.turns import Turn
 from athlete.messages import Json
 from athlete.workspace.jobs import Jobs
 from athlete.workspace.paths import Workspace
+from athlete.workspace.sandbox import Access
 
 if TYPE_CHECKING:
     from athlete.tools.registry import Toolbox
@@ -38,6 +40,10 @@ class Governance:
     timeout: float = 120
 
 
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
 class Params(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True, coerce_numbers_to_str=True)
 
@@ -49,6 +55,22 @@ class Params(BaseModel):
         """Whatever in the call may name a file, for the gate to hold to the workspace's rules."""
         return ()
 
+    def conditions(self) -> Iterable[str]:
+        """Sentences on how the call will run, for whoever is asked to approve it."""
+        return ()
+
+
+class Command(Params):
+    """A call that runs a shell command. The gate decides how it is confined."""
+
+    command: str = Field(min_length=1, pattern=r"^[^\x00]*$")
+    access: Annotated[list[str], BeforeValidator(_listed)] = Field(
+        default=[], max_length=16, description="network, a path such as .git, or unsandboxed"
+    )
+
+    def summary(self) -> str:
+        return self.command
+
 
 @dataclass(frozen=True)
 class Context:
@@ -57,6 +79,8 @@ class Context:
     workspace: Workspace
     jobs: Jobs
     toolbox: "Toolbox"
+    access: Access  # what the call was allowed beyond the sandbox
+    decision: Decision
 
 
 @dataclass(frozen=True)

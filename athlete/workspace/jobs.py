@@ -3,17 +3,24 @@
 import asyncio
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from athlete.config import Home, Settings
 from athlete.ledger import Tx, jobs
 from athlete.redaction import redact
-from athlete.workspace.process import MARK, JobProcess, kill_strays
+from athlete.workspace.process import MARK, JobProcess, kill_strays, shell
+from athlete.workspace.sandbox import Confined, Sandbox
+from athlete.workspace.sandbox.planted import end_watch
 
 LARGEST_OUTPUT = 2_000_000_000
 _SHOWN_AT_EACH_END = 6_000
 _OUTPUT_CHECK_SECONDS = 1
+_CONFINED = (
+    "If the sandbox caused this, run it again with the `access` it needs: network, .git to commit, "
+    ".git/config for git's settings, a protected file such as .env, or a path outside."
+)
 
 
 @dataclass(frozen=True)
@@ -40,14 +47,25 @@ class Jobs:
             if name in settings.shell.pass_env
             or not (name.startswith("ATHLETE_") or (redact(value) != value and not _is_proxy(name)))
         } | {"GIT_TERMINAL_PROMPT": "0", "PAGER": "cat", "GIT_PAGER": "cat"}
+        self.sandbox = Sandbox(settings, self._environment)
 
     def process(self, session: str, job: int) -> JobProcess:
         output = self._home.session(session) / "output" / f"job-{job}.log"
         return JobProcess(self._home.jobs / f"{session}-{job}", output)
 
-    def start(self, session: str, job: int, command: str, seconds: int, cwd: Path) -> None:
-        process = self.process(session, job)
-        process.start(command, seconds, cwd, self._environment | {MARK: f"{session}-{job}"})
+    def start(
+        self, session: str, job: int, command: str, seconds: int, cwd: Path, box: Confined | None
+    ) -> None:
+        process, mark = self.process(session, job), f"{session}-{job}"
+        words, environment = [shell(), "-c", command], self._environment
+        if box:
+            words, environment = box.wrapper + words, box.environment
+            box.watch.begin(self._home.watches / mark)
+        try:
+            process.start(words, seconds, cwd, environment | {MARK: mark})
+        except OSError:
+            end_watch(self._home.watches / mark)
+            raise
         self._wait_for(job, process)
 
     async def wait(self, session: str, job: int, seconds: float) -> Ending | None:
@@ -63,7 +81,23 @@ class Jobs:
                 return Ending(job, "killed for printing over 2 GB")
         if process.ending() == "timeout":
             await self.kill(session, [job])
+        await self._review(session, job)
         return self.ending(session, job)
+
+    async def _review(self, session: str, job: int) -> None:
+        """Disarm what a confined job left behind, and end its output with what the model needs."""
+        if not (watch := self._home.watches / f"{session}-{job}").exists():
+            return
+        process = self.process(session, job)
+
+        def review() -> None:
+            if (notes := end_watch(watch)) is not None:
+                if process.ending() not in ("0", "timeout", None):
+                    notes.append(_CONFINED)
+                with suppress(FileNotFoundError), process.output.open("ab") as output:
+                    output.writelines(os.fsencode(f"\n[{note}]") for note in notes)
+
+        await asyncio.to_thread(review)
 
     def ending(self, session: str, job: int) -> Ending:
         """What the record says of a job that is no longer running."""
@@ -90,6 +124,8 @@ class Jobs:
             return owner == session and (int(job) in running or int(job) <= every_job_up_to)
 
         await asyncio.to_thread(kill_strays, is_marked, leaders)
+        for job in running:
+            await self._review(session, job)
 
     def output(self, session: str, job: int) -> str:
         """All that it has printed if that is short, else the two ends and where the rest is."""

@@ -1,12 +1,14 @@
 """The folders that a session's tools may reach."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from athlete.config import Home
 from athlete.errors import UsageError
 from athlete.ledger.sessions import Session
+from athlete.workspace.guards import Guards
 
 _OWN_CODE = Path(__file__).resolve().parents[1]
 
@@ -30,6 +32,9 @@ class Workspace:
     home: Home
     session: str
     skills: tuple[Path, ...] = ()  # the folders of those that are loaded, which can be read
+    guarded: bool = True
+    read_only: tuple[Path, ...] = ()  # besides those that every workspace has
+    approved: tuple[Path, ...] = ()  # the guarded paths that the call in hand may use
 
     @classmethod
     def of(cls, session: Session, home: Home) -> Self:
@@ -45,16 +50,25 @@ class Workspace:
     def scratch(self) -> Path:
         return self.private / "scratch"
 
+    @cached_property
+    def guards(self) -> Guards:
+        return Guards(self.root, self.read_only)
+
     def prepare(self) -> None:
         make_workspace(self.root)
         self.scratch.mkdir(parents=True, exist_ok=True)
 
-    def resolve(self, path: str, *, writing: bool = False) -> Path:
-        """The real path, with every symlink followed, if tools may reach it."""
+    def real(self, path: str) -> Path:
+        """With every symlink followed."""
         try:
-            real = (self.root / Path(path).expanduser()).resolve()
-        except (ValueError, RuntimeError) as error:
+            return (self.root / Path(path).expanduser()).resolve()
+        except (ValueError, RuntimeError, OSError) as error:
             raise UsageError(f"{path!r} is not a usable path: {error}.") from None
+
+    def resolve(self, path: str, *, writing: bool = False) -> Path:
+        """The real path, if tools may reach it."""
+        if self.needs_approval(real := self.real(path), writing=writing):
+            raise UsageError(f"{path} needs approval, which read_file and write_file ask for.")
         if not self.allows(real, writing=writing):
             if self.allows(real):
                 raise UsageError(f"{path} is read-only. Copy it into the workspace to change it.")
@@ -76,9 +90,14 @@ class Workspace:
             return True
         if not writing and any(map(real.is_relative_to, self.skills)):
             return True
-        return real.is_relative_to(self.root) and not self._is_state(real)
+        return real.is_relative_to(self.root) and not self.is_state(real)
 
-    def _is_state(self, real: Path) -> bool:
+    def needs_approval(self, real: Path, *, writing: bool = False) -> bool:
+        if not self.guarded or self.is_state(real) or any(map(real.is_relative_to, self.approved)):
+            return False
+        return self.guards.over(real, writing=writing) is not None
+
+    def is_state(self, real: Path) -> bool:
         # Without case, because the file system may have none.
         return Path(str(real).casefold()).is_relative_to(str(self.home.root).casefold())
 

@@ -30,13 +30,13 @@ class JobProcess:
     output: Path
     _child: subprocess.Popen[bytes] | None = None
 
-    def start(self, command: str, seconds: int, cwd: Path, env: Mapping[str, str]) -> None:
+    def start(self, command: list[str], seconds: int, cwd: Path, env: Mapping[str, str]) -> None:
         for path in (self.record, self.output):
             path.parent.mkdir(parents=True, exist_ok=True)
         with self.record.open("wb") as record, self.output.open("wb") as output:
             fcntl.flock(record, fcntl.LOCK_EX)
             self._child = subprocess.Popen(
-                ["/bin/sh", _WRAPPER, str(seconds), shell(), command],
+                ["/bin/sh", _WRAPPER, str(seconds), *command],
                 stdin=record,
                 stdout=output,
                 stderr=output,

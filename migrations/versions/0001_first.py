@@ -137,6 +137,23 @@ def upgrade() -> None:
     op.create_index("ix_sessions_active_at", "sessions", ["active_at"])
     op.create_index("ix_sessions_person_id", "sessions", ["person_id"])
     op.create_table(
+        "decisions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("call_id", sa.Text(), nullable=False),
+        sa.Column("tool", sa.Text(), nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("access", sa.JSON(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "decisions_by_call", "decisions", ["session_id", "call_id", "verdict"], unique=True
+    )
+    op.create_table(
         "executions",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("session_id", sa.Text(), nullable=False),
@@ -166,6 +183,19 @@ def upgrade() -> None:
         unique=True,
         sqlite_where=sa.text("kind = 'turn' AND ended_at IS NULL"),
         postgresql_where=sa.text("kind = 'turn' AND ended_at IS NULL"),
+    )
+    op.create_table(
+        "grants",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=True),
+        sa.Column("workspace", sa.Text(), nullable=False),
+        sa.Column("tool", sa.Text(), nullable=False),
+        sa.Column("prefix", sa.Text(), nullable=False),
+        sa.Column("access", sa.JSON(), nullable=False),
+        sa.Column("granted_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "inbox",
@@ -203,6 +233,9 @@ def upgrade() -> None:
         sa.Column("tool", sa.Text(), nullable=False),
         sa.Column("arguments", sa.Text(), nullable=False),
         sa.Column("summary", sa.Text(), nullable=False),
+        sa.Column("terms", sa.Text(), nullable=False),
+        sa.Column("access", sa.JSON(), nullable=False),
+        sa.Column("prefixes", sa.JSON(), nullable=False),
         sa.Column("call_id", sa.Text(), nullable=True),
         sa.Column("asked_at", sa.Double(), nullable=False),
         sa.Column("ended_at", sa.Double(), nullable=True),

@@ -37,13 +37,15 @@ def certificates(environment: Mapping[str, str]) -> list[Path]:
     return [Path(value) for name, value in environment.items() if _CERTIFICATES.fullmatch(name)]
 
 
-def git_settings(workspace: Path) -> bytes:
+def git_settings(workspace: Path, outer: Mapping[str, str]) -> bytes:
     """The user's name and email, without the rest of their settings, which may hold tokens."""
     lines = ["[include]", "path = /etc/gitconfig", "[user]"]
     if git := system_program("git"):
         command = [git, "config", "--null", "--get-regexp", r"^user\.(name|email)$"]
         with suppress(subprocess.SubprocessError):  # it fails if neither is set
-            found = subprocess.check_output(command, cwd=workspace, timeout=10, stderr=subprocess.DEVNULL)
+            found = subprocess.check_output(
+                command, cwd=workspace, env=outer, timeout=10, stderr=subprocess.DEVNULL
+            )
             for entry in os.fsdecode(found).split("\0")[:-1]:
                 key, _, value = entry.partition("\n")
                 text = re.sub(r'(["\\])', r"\\\1", value).replace("\n", " ")

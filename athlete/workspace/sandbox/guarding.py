@@ -30,16 +30,14 @@ def rules_for(workspace: Workspace) -> tuple[dict[Path, Mode], planted.Watch]:
     if not os.path.lexists(git := root / ".git") and git not in opened:
         modes[git] = "read"  # the watch puts an empty one there
     declared = {it for it in opened if it in found.guarded and it.name != ".git"}
-    modes = {
-        path: mode for path, mode in modes.items() if not _is_covered(path, modes, declared)
-    }
+    modes = {path: mode for path, mode in modes.items() if not _is_covered(path, modes, declared)}
     if len(modes) > _MOST_RULES:
         raise UsageError(
             f"Not run: the workspace has {len(modes):,} guarded paths, and the sandbox takes "
             f"{_MOST_RULES:,}. Declare whole folders, or choose a smaller workspace."
         )
     known = [*map(planted.identity, sensitive), *(str(it) for it in opened if it.name != ".git")]
-    watch = planted.Watch(str(root), known, names.read_only, names.protected)
+    watch = planted.Watch(str(root), known, names.read_only, names.protected, git not in opened)
     return _main_repository(root, writable=git in opened) | modes, watch
 
 

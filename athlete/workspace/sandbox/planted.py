@@ -37,14 +37,16 @@ class Watch:
     known: list[str]  # what existed beforehand, or was approved
     read_only: Sequence[str]
     protected: Sequence[str]
+    keeps_git_out: bool
 
     def begin(self, file: Path) -> None:
         file.parent.mkdir(exist_ok=True)
         draft = file.with_suffix(".draft")
         draft.write_text(json.dumps(asdict(self)))
         draft.replace(file)
-        with suppress(OSError):  # git passes over an empty one, and it can be mounted read-only
-            Path(self.root, ".git").mkdir()
+        if self.keeps_git_out:
+            with suppress(OSError):  # git passes over an empty one, which can be made read-only
+                Path(self.root, ".git").mkdir()
 
 
 def triggers(repository: Path) -> list[Path]:

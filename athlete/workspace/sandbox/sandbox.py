@@ -75,7 +75,7 @@ class Sandbox:
             it: "read" for it in readable if not it.is_relative_to(workspace.root)
         }
         modes |= dict.fromkeys((workspace.root, workspace.scratch, own / "home", *outside), "write")
-        if any(map(workspace.home.root.is_relative_to, ("/usr", *modes))):
+        if any(map(workspace.home.root.is_relative_to, (Path("/usr"), *modes))):
             modes[workspace.home.root] = "hide"
         guarded, watch = guarding.rules_for(workspace)
         layout = Layout(workspace.root, modes | guarded, network)
@@ -87,7 +87,7 @@ class Sandbox:
         own = workspace.home.cache / f"sandbox-{person}-{digest}"
         if own not in self._toolchains or not own.exists():
             (own / "home").mkdir(parents=True, exist_ok=True)
-            (own / "gitconfig").write_bytes(environment.git_settings(workspace.root))
+            (own / "gitconfig").write_bytes(environment.git_settings(workspace.root, self._outer))
             self._toolchains[own] = toolchains.on_path(workspace)
         return own
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from athlete.workspace.guards import Level, Names
 
 _SETTLED_NS = 2_000_000_000  # time stamps are coarse, so a newer one may hide a second change
-_REPOSITORY = frozenset({"HEAD", "objects", "refs"})  # git takes any such folder for one
+_REPOSITORIES = ({"head", "objects", "refs"}, {"head", "commondir"})  # under any name, to git
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,8 @@ def survey(workspace: Path, names: Names) -> Survey:
 def _list(root: str, folder: str, names: Names, stamp: tuple[int, int]) -> _Listing:
     with os.scandir(f"{root}{folder}.") as scan:
         entries = list(scan)
-    listing = _Listing(stamp, [], [], _REPOSITORY.issubset(it.name for it in entries))
+    held = {it.name.casefold() for it in entries}
+    listing = _Listing(stamp, [], [], any(it <= held for it in _REPOSITORIES))
     for entry in entries:
         relative, is_folder = folder + entry.name, entry.is_dir(follow_symlinks=False)
         level = names.level(relative, is_folder)

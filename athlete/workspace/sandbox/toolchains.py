@@ -7,7 +7,7 @@ from pathlib import Path
 
 from athlete.workspace.paths import Workspace
 
-_SYSTEM = ("/usr", "/bin", "/sbin", "/nix/store")
+_SYSTEM = tuple(map(Path, ("/usr", "/bin", "/sbin", "/nix/store")))
 _PROGRAMS = ("bin", "sbin", "shims", "condabin")
 # What may be read beside a folder of programs. Tokens lie elsewhere, as in credentials.toml.
 _PARTS = """

@@ -1,0 +1,55 @@
+"""Whether one call may run now: by the policy, by a grant, or by a person's answer."""
+
+from dataclasses import replace
+
+from athlete.ledger import Tx, grants, jobs, requests
+from athlete.ledger.decisions import Decision
+from athlete.ledger.requests import Request
+from athlete.ledger.sessions import Session
+from athlete.messages import Call
+from athlete.tools import approvals
+from athlete.tools.policy import Ruling
+from athlete.tools.tool import Effect, Params
+
+
+def decide(
+    tx: Tx, session: Session, call: Call, params: Params, effect: Effect, ruling: Ruling
+) -> tuple[Decision, Request | None]:
+    """The decision, and the request that it rests on."""
+
+    def allowed(reason: str) -> Decision:
+        return Decision(session.id, call.id, call.name, "allowed", reason, ruling.access.words)
+
+    def refused(reason: str) -> Decision:
+        return replace(allowed(reason), verdict="refused")
+
+    request = requests.for_call(tx, session.id, call)
+    if ruling.verdict == "ask" and not request:
+        if not session.is_owners:
+            ruling = replace(ruling, prefixes=[])  # a guest could change what a grant runs
+        if used := grants.covering(tx, session, call.name, ruling.prefixes, ruling.access.words):
+            return allowed(f"grant {', '.join(map(str, used))}"), None
+        if effect == "execute" and (job := jobs.of_a_guest_in(tx, session.workspace)):
+            if not session.is_owners:
+                why = f"job {job} could change what this runs. Ask once it has ended or is stopped"
+                return refused(f"Not put to the owner: {why}."), None
+            warning = f"A guest's job {job} is running here, and could change what this runs."
+            ruling = replace(ruling, reason=f"{ruling.reason} {warning}".strip())
+        request = approvals.ask(tx, session, call, params, ruling)
+
+    if request and request.status == "pending":
+        return replace(allowed(f"request {request.id}"), verdict="asked"), request
+    if request and request.status != "approved":
+        advice = "Do not try to get the same effect in another way."
+        return refused(f"Not run: request {request.id} was {request.status}. {advice}"), request
+    if ruling.verdict == "refuse":
+        return refused(ruling.reason), request
+    if request:
+        if ruling.verdict == "ask" and not set(ruling.access.words) <= set(request.access):
+            why = f"it now needs more access than request {request.id} showed. Ask again"
+            return refused(f"Not run: {why}."), request
+        return allowed(f"request {request.id}"), request
+    if effect != "read" and not session.is_owners and (held := requests.holding(tx, session)):
+        why = f"a guest changes nothing in this workspace until request {held} is settled"
+        return refused(f"Not run: {why}."), None
+    return allowed(ruling.reason), None
