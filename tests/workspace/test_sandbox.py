@@ -52,7 +52,9 @@ async def approved(inside, command, access):
 
 @pytest.fixture
 def identity(install):
-    settings = '[user]\nname = "A \\"B\\""\nemail = a@example.org\n[github]\ntoken = not-for-you\n'
+    settings = (
+        '[user]\nname = "A \\"B\\" C"\nemail = a@example.org\n[github]\ntoken = not-for-you\n'
+    )
     write(install.user_home, {".gitconfig": settings})
 
 
@@ -190,7 +192,7 @@ async def test_git_reads_unasked_and_commits_once_approved(inside, identity):
     assert not any(inside.workspace.iterdir())
     commit = "touch a && git add a && git commit -qm first"
     assert (await approved(inside, f"git init -q && {commit}", ".git")).startswith(OK)
-    assert git(inside, "log", "--format=%an %ae") == 'A "B" a@example.org\n'
+    assert git(inside, "log", "--format=%an %ae") == 'A "B" C a@example.org\n'
     tried = ("git status", "git log", "git commit --allow-empty -m x", "git config github.token")
     assert await that_work(inside, *tried) == ["git status", "git log"]
 
