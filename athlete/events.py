@@ -85,11 +85,16 @@ class Queued:
 
 
 @dataclass(frozen=True, slots=True)
+class Errands:
+    """A command has left this process something slow to do."""
+
+
+@dataclass(frozen=True, slots=True)
 class Changed:
     """Look at the ledger afresh. This is all that one process ever tells another."""
 
 
-Signal = Wake | Stopped | Backgrounded | Queued | Changed
+Signal = Wake | Stopped | Backgrounded | Queued | Errands | Changed
 Event = Progress | Signal
 
 

@@ -16,6 +16,7 @@ from athlete.messages import Entry, Instructions, Note
 from athlete.providers import Malformed, ModelError, Overflow, Prompt
 from athlete.tools import Gate, Registry, Toolbox, loading, policy
 from athlete.workspace.paths import Workspace
+from athlete.workspace.snapshots import Recorder
 
 _STEPS_THAT_PROVE_HEALTH = 3
 _FITS_ANY_WINDOW = 1_600  # below this, the server is not even asked for its window
@@ -27,16 +28,19 @@ class Agent:
     caller: ModelCaller
     registry: Registry
     gate: Gate
+    recorder: Recorder
 
     async def run(self, turn: Turn) -> None:
         """Go on until the turn has ended or waits."""
-        await _Loop(self.caller, self.gate, turn, Toolbox(self.registry, turn.session)).run()
+        toolbox = Toolbox(self.registry, turn.session)
+        await _Loop(self.caller, self.gate, self.recorder, turn, toolbox).run()
 
 
 @dataclass(frozen=True)
 class _Loop:
     caller: ModelCaller
     gate: Gate
+    recorder: Recorder
     turn: Turn
     toolbox: Toolbox
 
@@ -75,6 +79,7 @@ class _Loop:
             await _append(turn, nudge)
         if hint := loading.hint(self.toolbox, turn.journal.unread(), turn.session.loaded):
             await _append(turn, Note(hint))
+        await self.recorder.while_thinking(turn)
         try:
             response = await self._ask()
         except Malformed as error:
@@ -85,6 +90,9 @@ class _Loop:
             await turn.commit(response.settle)
             await _append(turn, guards.retry_note(entries, "The model's response was empty."))
             return False
+
+        if reply.is_answer:
+            await self.recorder.settle(turn)
 
         def store(tx: Tx) -> bool:
             response.settle(tx)

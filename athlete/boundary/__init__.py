@@ -8,12 +8,14 @@ from athlete.boundary.send_file import send_file
 from athlete.boundary.terminal import Terminal
 from athlete.ledger import persistently
 from athlete.ledger.inbox import Download
+from athlete.orchestrator.undo import Report
 
 __all__ = [
     "COMMANDS",
     "Athlete",
     "Channel",
     "Download",
+    "Report",
     "Terminal",
     "Traits",
     "choose_workspace",

@@ -53,7 +53,8 @@ def receive(
 
     caller.take_over()
     if reply is not None:
-        outbox.put(tx, route, "reply", reply, session=caller.session_id)
+        if reply:  # or else it comes once the command's errand is done
+            outbox.put(tx, route, "reply", reply, session=caller.session_id)
     elif not (message.text == previous and _is_copy(caller, message)):
         intake.from_chat(tx, desk, caller.session_id, channel, message)
         intake.load_named_skill(caller, message.text)

@@ -18,16 +18,19 @@ from athlete.config import Home, Settings
 from athlete.config.settings import KEYS, Names
 from athlete.errors import AthleteError, UsageError
 from athlete.events import Bus, Changed
-from athlete.ledger import Ledger, Tx, channels, outbox, people, sessions, turns
+from athlete.ledger import Ledger, Tx, channels, outbox, people, sessions, snapshots, turns
+from athlete.ledger.errands import Action
 from athlete.messages import Json, Route
 from athlete.orchestrator import Orchestrator
 from athlete.orchestrator.duty import Duty
+from athlete.orchestrator.undo import Report, Undo, ask_for
 from athlete.providers import Catalog, ModelClient
 from athlete.providers.prices import Prices
 from athlete.skills import Skills
 from athlete.tools import Gate, Registry, Source, Tool
 from athlete.workspace.jobs import Jobs
 from athlete.workspace.paths import make_workspace
+from athlete.workspace.snapshots import Recorder
 
 Work = Literal["none", "terminal", "serve"]
 
@@ -61,7 +64,10 @@ class Athlete:
             bus, shell = Bus(), Jobs(home, settings)
             ledger = Ledger(home, bus)
             stack.callback(ledger.close)
-            desk = Desk(home, settings, ledger, shell, catalog, registry)
+            recorder = Recorder(home, settings, ledger)
+            stack.push_async_callback(recorder.close)
+            undo = Undo(home, settings, ledger, shell, recorder)
+            desk = Desk(home, settings, ledger, shell, catalog, registry, undo)
             stack.push_async_callback(registry.close)
             if work == "serve":
                 make_workspace(desk.workspace_for(people.OWNER))
@@ -69,8 +75,9 @@ class Athlete:
             model = ModelClient(home, settings)
             stack.push_async_callback(model.close)
             caller = ModelCaller(settings, catalog, model, Prices(ledger, settings), desk.windows)
-            agent = Agent(caller, registry, Gate(settings, home, shell))
-            orchestrator = Orchestrator(ledger, bus, agent, shell, Duty(serving=work == "serve"))
+            agent = Agent(caller, registry, Gate(settings, home, shell, [undo.prepare]), recorder)
+            duty = Duty(serving=work == "serve")
+            orchestrator = Orchestrator(ledger, bus, agent, shell, undo, duty)
             stack.push_async_callback(orchestrator.close)
             stack.enter_context(bus.listening(orchestrator.on_event))
             if work != "none":
@@ -92,12 +99,34 @@ class Athlete:
         """Return the request's session, and whether a live process will now carry it on."""
 
         def decide(tx: Tx) -> tuple[str, bool]:
-            decided = decisions.decide(tx, people.OWNER, request, approve=approve)
+            decided = decisions.decide(tx, people.OWNER, request, approve=approve, direct=True)
             terminal = sessions.get(tx, decided.session).terminal
             attended = terminal is not None and tx.is_alive(terminal)
+            attended |= decided.kind == "undo"
             return decided.session, attended or channels.is_served(tx, channels.SERVER)
 
         return await self._write(decide)
+
+    async def revisit(self, action: Action, session: str | None, workspace: Path) -> list[Report]:
+        """/diff, /undo or /redo, in that session or the owner's last to change `workspace`."""
+
+        def ask(tx: Tx) -> bool:
+            undone = action == "redo"
+            chosen = session or snapshots.latest_session(tx, people.OWNER, workspace, undone=undone)
+            if not chosen:
+                return False
+            if not (found := sessions.find(tx, None, chosen)):
+                raise UsageError(f"There is no session {session}. `athlete sessions` lists them.")
+            ask_for(tx, self.settings, found, action, direct=True)
+            return True
+
+        if await self._write(ask):
+            return await self.run_errands()
+        return [Report(f"There is nothing to {action} in {workspace}.")]
+
+    async def run_errands(self) -> list[Report]:
+        """Do what a decision has left to do, which is an undo that was approved."""
+        return await self._desk.undo.attend(direct=True)
 
     async def stop(self, session: str | None) -> list[str]:
         """Stop one session, or all. Return those that had work under way."""

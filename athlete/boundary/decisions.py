@@ -5,16 +5,20 @@ from athlete.boundary.caller import Caller
 from athlete.errors import UsageError
 from athlete.ledger import Tx, outbox, requests, sessions
 from athlete.ledger.requests import Request
+from athlete.orchestrator import undo
 from athlete.tools import approvals
 
 
-def decide(tx: Tx, person: int, number: int, *, approve: bool) -> Request:
+def decide(tx: Tx, person: int, number: int, *, approve: bool, direct: bool) -> Request:
+    """If `direct`, the caller goes on to run the errand that this may leave."""
     request = requests.get(tx, number)
     if not request or request.person != person:
         raise UsageError(f"No request {number} was put to you.")
     if not requests.decide(tx, request, approve=approve):
         raise UsageError(f"Request {number} was already {request.status}.")
-    if request.kind != "call":
+    if request.kind == "undo":
+        undo.decide(tx, request, approve=approve, direct=direct)
+    elif request.kind != "call":
         budget.decide(tx, request, approve=approve)
     return request
 
@@ -57,7 +61,7 @@ def _in_view(caller: Caller, pending: list[Request]) -> list[Request]:
 
 
 def _answer_one(caller: Caller, number: int, approve: bool) -> str:
-    decide(caller.tx, caller.person, number, approve=approve)
+    decide(caller.tx, caller.person, number, approve=approve, direct=caller.in_terminal)
     return f"{'Approved' if approve else 'Denied'} request {number}."
 
 

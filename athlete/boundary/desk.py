@@ -6,6 +6,7 @@ from pathlib import Path
 
 from athlete.config import Home, Settings
 from athlete.ledger import Ledger, people
+from athlete.orchestrator.undo import Undo
 from athlete.providers import Catalog
 from athlete.tools import Registry
 from athlete.workspace.jobs import Jobs
@@ -20,6 +21,7 @@ class Desk:
     jobs: Jobs
     catalog: Catalog
     registry: Registry
+    undo: Undo
     windows: dict[str, int] = field(default_factory=dict)  # of the models used so far
     served: set[str] = field(default_factory=set)  # the channels that this process sends on
 

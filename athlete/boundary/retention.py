@@ -12,7 +12,8 @@ import structlog
 from athlete.boundary.desk import Desk
 from athlete.errors import LedgerError
 from athlete.files import remove
-from athlete.ledger import forgetting, persistently
+from athlete.ledger import forgetting, persistently, snapshots
+from athlete.workspace.snapshots.pruning import prune
 
 log = structlog.get_logger()
 
@@ -44,8 +45,16 @@ async def sweep(desk: Desk) -> None:
     try:
         if in_use := await desk.ledger.write(forgetting.sweep, before):
             await asyncio.to_thread(_clear_files, desk, in_use, before)
+            await _prune_snapshots(desk)
     except (LedgerError, OSError) as error:
         log.warning("retention failed", error=error)
+
+
+async def _prune_snapshots(desk: Desk) -> None:
+    before = time.time() - desk.settings.undo.days * 86_400
+    await prune(
+        desk.undo.recorder, desk.ledger, await desk.ledger.read(snapshots.workspaces), before
+    )
 
 
 def _clear_files(desk: Desk, in_use: forgetting.InUse, before: float) -> None:

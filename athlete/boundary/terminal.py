@@ -105,7 +105,10 @@ class Terminal:
                 intake.load_named_skill(caller, text)
             return reply
 
-        return await self._act(hear)
+        if (reply := await self._act(hear)) is None:
+            return None
+        reports = await self._desk.undo.attend(direct=True)
+        return "\n".join(filter(None, [reply, *(it.text for it in reports)]))
 
     async def deliver(self, show: Callable[[Delivery], None]) -> None:
         """Pass `show` all that waits for this terminal. Each is marked sent once it is shown."""

@@ -74,6 +74,11 @@ class Home:
         return self.root / "cache"
 
     @property
+    def snapshots(self) -> Path:
+        """A git store for each workspace, for undo."""
+        return self.root / "snapshots"
+
+    @property
     def sessions(self) -> Path:
         return self.root / "sessions"
 

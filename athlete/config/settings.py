@@ -127,6 +127,16 @@ class Retention(Section):
     )
 
 
+class Undo(Section):
+    enabled: bool = Field(
+        default=True, description="Snapshot the workspace before a turn's changes"
+    )
+    days: int = Field(default=14, ge=1, le=36_500, description="How long a turn can be undone")
+    max_file_mb: int = Field(default=50, ge=1, description="A larger file is left out")
+    max_files: int = Field(default=200_000, ge=1, description="The most that one snapshot adds")
+    max_total_mb: int = Field(default=2_000, ge=1, description="The most that one snapshot adds")
+
+
 class Permissions(Section):
     profile: Profile = Field(default="workspace-write", description="What the agent may do unasked")
 
@@ -206,6 +216,7 @@ class Settings(Section):
     local: Local = Local()
     budget: Budget = Budget()
     retention: Retention = Retention()
+    undo: Undo = Undo()
     permissions: Permissions = Permissions()
     shell: Shell = Shell()
     skills: Skills = Skills()

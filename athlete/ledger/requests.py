@@ -111,7 +111,8 @@ def decide(tx: Tx, request: Request, *, approve: bool) -> bool:
     decided = move(tx, requests, request.id, "approved" if approve else "denied")
     if decided:
         outbox.withdraw_question(tx, request.id)
-        if approve or request.kind == "call":  # a cap that stands leaves nothing to wake for
+        # A cap that stands leaves nothing to wake for, and an undo is no work of the agent's.
+        if request.kind == "call" or (approve and request.kind != "undo"):
             inbox.put_decision(tx, request.session, request.id)
     return decided
 
@@ -122,8 +123,12 @@ def _withdraw(tx: Tx, request: Request) -> None:
 
 
 def withdraw_caps(tx: Tx, session: str) -> None:
+    withdraw_kind(tx, session, "budget", "steps")
+
+
+def withdraw_kind(tx: Tx, session: str, *kinds: str) -> None:
     for request in pending_in(tx, session):
-        if request.kind != "call":
+        if request.kind in kinds:
             _withdraw(tx, request)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -155,7 +156,7 @@ requests = _table(
     _session(),
     Column("person_id", ForeignKey("people.id"), nullable=False),  # whom it is put to
     Column("status", Text, nullable=False, index=True),
-    Column("kind", Text, nullable=False),  # "call", or the cap reached: "budget" or "steps"
+    Column("kind", Text, nullable=False),  # "call", "undo", or a cap: "budget" or "steps"
     Column("tool", Text, nullable=False),
     Column("arguments", Text, nullable=False),
     Column("summary", Text, nullable=False),
@@ -188,6 +189,33 @@ decisions = _table(
     Column("access", JSON, nullable=False),
     Column("at", Double, nullable=False),
     Index("decisions_by_call", "session_id", "call_id", "verdict", unique=True),
+)
+
+# Undo
+
+spans = _table(
+    "spans",
+    _session(),
+    Column("workspace", Text, nullable=False, index=True),
+    Column("turn_id", Integer, nullable=False, index=True),
+    Column("process", Text, nullable=False),
+    Column("before", Text),  # a git tree; null if no snapshot could be taken
+    Column("after", Text),  # null while changes may be under way
+    Column("skipped", JSON, nullable=False),  # files too large for `before`, or unreadable
+    Column("undone", Boolean, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("ended_at", Double),
+    Column("reverted_at", Double),  # when it was last undone or brought back
+    Index("spans_by_session", "session_id"),
+)
+
+errands = _table(
+    "errands",
+    _session(),
+    Column("action", Text, nullable=False),  # "diff", "undo" or "redo"
+    Column("turn_id", Integer),  # set once it is settled which turn to revert
+    Column("process", Text, nullable=False),
+    Column("direct", Boolean, nullable=False),  # its result goes to a caller, not to the outbox
 )
 
 # Spending

@@ -110,6 +110,12 @@ def stop(tx: Tx, session: str) -> bool:
     return bool(ended or running or dropped)
 
 
+def abandon(tx: Tx, session: str) -> None:
+    """End a turn that waits, with its requests. Jobs and new messages remain."""
+    if _end(tx, session, "stopped"):
+        requests.withdraw_all(tx, session)
+
+
 def fail(tx: Tx, failing: Session, reason: str) -> None:
     """Give up the turn, and say why. Its history, its requests and background jobs remain."""
     session = failing.id

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from athlete.ledger import Tx, inbox, jobs, journal, sessions, turns
+from athlete.ledger import Tx, errands, inbox, jobs, journal, sessions, turns
 from athlete.ledger.jobs import Job
 from athlete.ledger.sessions import Session
 
@@ -28,6 +28,8 @@ class Duty:
 
     def claim(self, tx: Tx, session_id: str, known_up_to: int) -> Claim | float | None:
         """The session's turn if it is ours to run now; else how soon to ask again, if at all."""
+        if self._awaits_undo(tx, session_id):
+            return _LOOK_AGAIN_SECONDS
         turn, wait = turns.open_turn(tx, session_id), inbox.ready_in(tx, session_id)
         running = turn is not None and turn.status == "running"
         has_input = wait is not None
@@ -54,6 +56,15 @@ class Duty:
             if job.call_id is None
             and (job.process == tx.process or self._is_ours(tx, sessions.get(tx, job.session)))
         ]
+
+    def _awaits_undo(self, tx: Tx, session: str) -> bool:
+        """No turn starts on files that are half restored. An errand left by a crash is taken up."""
+        waiting = errands.of_session(tx, session)
+        for errand in waiting:
+            is_orphan = not tx.is_alive(errand.process)
+            if is_orphan and self._is_ours(tx, sessions.get(tx, session), has_input=True):
+                errands.adopt(tx, errand)
+        return any(errand.action != "diff" for errand in waiting)
 
     def _is_ours(self, tx: Tx, session: Session, *, has_input: bool = False) -> bool:
         if session.terminal is None:

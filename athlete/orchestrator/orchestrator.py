@@ -12,12 +12,13 @@ import structlog
 
 from athlete.agent import Agent
 from athlete.errors import AthleteError
-from athlete.events import Backgrounded, Bus, Changed, Event, Idle, Stopped, Wake
-from athlete.ledger import Ledger, Tx, inbox, jobs, persistently, turns
+from athlete.events import Backgrounded, Bus, Changed, Errands, Event, Idle, Stopped, Wake
+from athlete.ledger import Ledger, Tx, errands, inbox, jobs, persistently, turns
 from athlete.ledger.journal import Journal
 from athlete.ledger.turns import Superseded, Turn
 from athlete.messages import Note
 from athlete.orchestrator.duty import Claim, Duty
+from athlete.orchestrator.undo import Undo
 from athlete.redaction import redact
 from athlete.workspace.jobs import Jobs
 
@@ -36,11 +37,14 @@ class _Runner:
 
 
 class Orchestrator:
-    def __init__(self, ledger: Ledger, bus: Bus, agent: Agent, shell: Jobs, duty: Duty) -> None:
+    def __init__(
+        self, ledger: Ledger, bus: Bus, agent: Agent, shell: Jobs, undo: Undo, duty: Duty
+    ) -> None:
         self._ledger = ledger
         self._bus = bus
         self._agent = agent
         self._shell = shell
+        self._undo = undo
         self._duty = duty
         self._runners: dict[str, _Runner] = {}
         self._timers: dict[str, asyncio.TimerHandle] = {}
@@ -58,6 +62,8 @@ class Orchestrator:
                 self._watch(session, job)
             case Stopped(session, last_job):
                 self._spawn(self._stop(session, last_job), self._killing)
+            case Errands():
+                self._spawn(self._run_errands(), self._tasks)
             case Changed() if not self._sweep_is_due:
                 self._sweep_is_due = True
                 self._spawn(self._sweep(), self._tasks)
@@ -87,7 +93,8 @@ class Orchestrator:
 
         def survey(tx: Tx) -> tuple[list[turns.State], set[str], list[jobs.Job], list[jobs.Job]]:
             stopping, background = jobs.with_status(tx, "stopping"), self._duty.background_jobs(tx)
-            return turns.all_open(tx), inbox.sessions_with_mail(tx), stopping, background
+            with_mail = inbox.sessions_with_mail(tx) | errands.sessions_with_any(tx)
+            return turns.all_open(tx), with_mail, stopping, background
 
         open_turns, with_mail, stopping, background = await persistently(self._ledger.read, survey)
         current = {(turn.id, turn.epoch) for turn in open_turns}
@@ -132,11 +139,19 @@ class Orchestrator:
                         await asyncio.wait([runner.turn[1]])
                         runner.turn = None
                         turn.show(Idle())
+                        await self._release(turn)
                         runner.woken.set()
                     case float() | int() as seconds:
                         self._wake_later(session, seconds)
         finally:
             del self._runners[session]
+
+    async def _release(self, turn: Turn) -> None:
+        """The closing snapshot of a turn that was stopped comes after its commands have died."""
+        await self._undo.recorder.release(turn, after=self._killing)
+
+    async def _run_errands(self) -> None:
+        await self._undo.attend(direct=False)
 
     async def _run(self, turn: Turn) -> None:
         with suppress(Superseded):

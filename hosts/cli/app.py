@@ -5,6 +5,7 @@ from collections.abc import Callable
 import typer
 
 from . import (
+    changes,
     chat,
     config,
     listings,
@@ -30,6 +31,7 @@ app.callback(invoke_without_command=True)(chat.chat)
 
 _PANELS: dict[str, list[Callable[..., object]]] = {
     "Work": [oneshot.run, serve.serve, manage.stop, manage.approve, manage.deny],
+    "Changes": [changes.diff, changes.undo, changes.redo],
     "Inspect": [
         listings.status,
         usage.usage,

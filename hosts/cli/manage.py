@@ -1,15 +1,19 @@
 """Commands that act on sessions, accounts and the outbox from outside."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from athlete.errors import UsageError
 from athlete.messages import Route
 
+from .changes import show
 from .context import AsJson, ask
 from .display import print_rows
 from .listings import OUTBOX_COLUMNS
+
+if TYPE_CHECKING:
+    from athlete.boundary import Athlete, Report
 
 Number = Annotated[int, typer.Argument(metavar="ID", min=1, max=2**31 - 1)]
 
@@ -28,8 +32,12 @@ def deny(request: Number) -> None:
 
 
 def _decide(request: int, *, approve: bool) -> None:
-    session, attended = ask(lambda athlete: athlete.decide(request, approve=approve))
+    async def decide(athlete: "Athlete") -> tuple[tuple[str, bool], list["Report"]]:
+        return await athlete.decide(request, approve=approve), await athlete.run_errands()
+
+    (session, attended), reports = ask(decide)
     print(f"{'Approved' if approve else 'Denied'} request {request}.")
+    show(reports)
     if not attended:
         print(f"Nothing is running its session. To go on: athlete run --session {session}")
 

@@ -12,7 +12,9 @@ from athlete.errors import UsageError
 from athlete.files import remove
 from athlete.ledger import Tx, forgetting, jobs, journal, sessions, turns, usage_history
 from athlete.ledger.sessions import Session
+from athlete.ledger.snapshots import workspaces
 from athlete.messages import Json
+from athlete.workspace.snapshots.pruning import prune
 
 
 class Archive:
@@ -71,7 +73,9 @@ class Archive:
         await self._desk.jobs.kill(session, stopping, last_job)
         home = self._desk.home
         await asyncio.to_thread(remove, home.session(session), *home.jobs.glob(f"{session}-*"))
+        worked_in = await self._read(workspaces, session)
         captured = await self._write(forgetting.delete_session, session)
+        await prune(self._desk.undo.recorder, self._desk.ledger, worked_in, before=0)
         folders = (home.outbox / file.parent.name for file in captured)
         # The session's own folder once more, for what a tool was still writing.
         await asyncio.to_thread(remove, home.session(session), *folders)

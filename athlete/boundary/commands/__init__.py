@@ -1,10 +1,20 @@
 """The one table of slash commands, for every host. Each runs inside one transaction."""
 
 from athlete.boundary.caller import Caller
-from athlete.boundary.commands import access, conversations, model, skills, spending, work
+from athlete.boundary.commands import access, changes, conversations, model, skills, spending, work
 from athlete.boundary.commands.table import COMMANDS, command, run
 
-__all__ = ["COMMANDS", "access", "conversations", "model", "run", "skills", "spending", "work"]
+__all__ = [
+    "COMMANDS",
+    "access",
+    "changes",
+    "conversations",
+    "model",
+    "run",
+    "skills",
+    "spending",
+    "work",
+]
 
 
 @command

@@ -1,0 +1,63 @@
+"""Commands that take too long for the transaction that hears them. Each is a row until done."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import bindparam, delete, insert, select, update
+
+from athlete.events import Errands, Wake
+from athlete.ledger.schema import errands
+from athlete.ledger.store import Tx
+
+Action = Literal["diff", "undo", "redo"]
+
+
+@dataclass(frozen=True, slots=True)
+class Errand:
+    id: int
+    session: str
+    action: Action
+    turn: int | None
+    process: str
+    direct: bool
+
+
+_OF_SESSION = select(errands).where(errands.c.session_id == bindparam("session"))
+_CHANGE = update(errands).where(errands.c.id == bindparam("errand"))
+
+
+def put(tx: Tx, session: str, action: Action, *, direct: bool, turn: int | None = None) -> None:
+    """If `direct`, the caller goes on to run it and show the result; else the orchestrator does."""
+    asked = {"session_id": session, "action": action, "turn_id": turn}
+    tx.run(insert(errands), **asked, process=tx.process, direct=direct)
+    if not direct:
+        tx.signal(Errands())
+
+
+def of_session(tx: Tx, session: str) -> list[Errand]:
+    return [Errand(*row) for row in tx.run(_OF_SESSION, session=session)]
+
+
+def ours(tx: Tx, *, direct: bool) -> list[Errand]:
+    query = select(errands).where(errands.c.process == tx.process, errands.c.direct == direct)
+    return [Errand(*row) for row in tx.run(query.order_by(errands.c.id))]
+
+
+def sessions_with_any(tx: Tx) -> set[str]:
+    return set(tx.run(select(errands.c.session_id)).scalars())
+
+
+def adopt(tx: Tx, errand: Errand, *, direct: bool = False) -> None:
+    tx.run(_CHANGE, errand=errand.id, process=tx.process, direct=direct)
+    if not direct:
+        tx.signal(Errands())
+
+
+def commit_to(tx: Tx, errand: Errand, turn: int) -> None:
+    """From here on, whoever takes the errand up finishes with this turn and asks nothing."""
+    tx.run(_CHANGE, errand=errand.id, turn_id=turn)
+
+
+def finish(tx: Tx, errand: Errand) -> None:
+    tx.run(delete(errands).where(errands.c.id == errand.id))
+    tx.signal(Wake(errand.session))

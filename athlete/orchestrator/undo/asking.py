@@ -1,0 +1,50 @@
+"""The part of each command that is a transaction: whether it may be done, and its row."""
+
+import json
+
+from athlete.config import Settings
+from athlete.errors import UsageError
+from athlete.ledger import Tx, errands, inbox, people, requests, turns
+from athlete.ledger.errands import Action, Errand
+from athlete.ledger.requests import Request
+from athlete.ledger.sessions import Session
+from athlete.tools import approvals, policy
+
+_BUSY = "This session is still working. Wait for it to finish, or stop it with /stop."
+
+
+def ask_for(tx: Tx, settings: Settings, session: Session, action: Action, *, direct: bool) -> None:
+    if action != "diff":
+        must_be_allowed(tx, settings, session, action)
+        if inbox.ready_in(tx, session.id) is not None:
+            raise UsageError(_BUSY)
+    for errand in errands.of_session(tx, session.id):
+        if errand.action == action and not tx.is_alive(errand.process):
+            return errands.adopt(tx, errand, direct=direct)  # to repeat it is to finish it
+    return errands.put(tx, session.id, action, direct=direct)
+
+
+def must_be_allowed(tx: Tx, settings: Settings, session: Session, action: Action) -> None:
+    if policy.profile_of(session, settings) == "read-only":
+        raise UsageError(
+            f"This session is read-only, and {action} changes files. See /permissions."
+        )
+    if (turn := turns.open_turn(tx, session.id)) and turn.status == "running":
+        raise UsageError(_BUSY)
+
+
+def put_to_owner(tx: Tx, session: Session, errand: Errand, turn: int, summary: str) -> Request:
+    """The owner decides, since what may be lost need not be the asker's."""
+    requests.withdraw_kind(tx, session.id, "undo")
+    arguments = json.dumps({"turn": turn})
+    request = requests.create(
+        tx, session.id, people.OWNER, "undo", errand.action, arguments, summary
+    )
+    approvals.announce(tx, session, request)
+    return request
+
+
+def decide(tx: Tx, request: Request, *, approve: bool, direct: bool) -> None:
+    if approve:
+        turn = json.loads(request.arguments)["turn"]
+        errands.put(tx, request.session, "undo", direct=direct, turn=turn)

@@ -1,0 +1,208 @@
+"""Carrying errands out. Each holds its workspace's store from start to finish."""
+
+import asyncio
+import secrets
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+import structlog
+
+from athlete.config import Home, Settings
+from athlete.errors import AthleteError
+from athlete.files import write_atomically
+from athlete.ledger import Ledger, Tx, errands, jobs, journal, outbox, sessions, snapshots, turns
+from athlete.ledger.errands import Errand
+from athlete.ledger.requests import Request
+from athlete.ledger.sessions import Session
+from athlete.ledger.snapshots import Span
+from athlete.ledger.store import persistently
+from athlete.messages import Note
+from athlete.orchestrator.undo import asking, wording
+from athlete.redaction import redact
+from athlete.threads import in_daemon_thread
+from athlete.tools import policy
+from athlete.ledger.turns import Turn
+from athlete.workspace.jobs import Jobs
+from athlete.workspace.snapshots import Change, Recorder, SnapshotError, Store, restoring
+
+log = structlog.get_logger()
+
+_LONGEST_IN_CHAT = 3_000
+_NOTHING = {
+    "diff": "No turn of this session has changes to show.",
+    "undo": "No turn of this session has changes left to undo. /redo takes back an undo.",
+    "redo": "There is no undo to take back.",
+}
+
+
+def is_secret(path: str) -> bool:
+    return path.rpartition("/")[2].startswith(".env")
+
+
+@dataclass(frozen=True)
+class Report:
+    text: str
+    failed: bool = False
+    request: Request | None = None  # what has to be approved first
+    file: Path | None = None
+
+
+@dataclass(frozen=True)
+class _Target:
+    """The turn that an errand is about."""
+
+    spans: list[Span]
+    changes: list[Change]
+    name: str
+    is_open: bool  # it has no closing snapshot, so the workspace as it now is stands in
+
+    @property
+    def turn(self) -> int:
+        return self.spans[0].turn
+
+
+@dataclass(frozen=True)
+class Undo:
+    home: Home
+    settings: Settings
+    ledger: Ledger
+    shell: Jobs
+    recorder: Recorder
+    _taken: set[int] = field(default_factory=set)
+
+    async def prepare(self, turn: Turn) -> tuple[Path, ...]:
+        """The gate awaits this before changes. What it returns is read-only until approved."""
+        is_read_only = policy.profile_of(turn.session, self.settings) == "read-only"
+        if is_read_only or not self.settings.undo.enabled:
+            return ()
+        return await self.recorder.before_changes(turn)
+
+    async def attend(self, *, direct: bool) -> list[Report]:
+        """Do this process's errands. Those that are not `direct` report through the outbox."""
+        waiting = await persistently(self.ledger.read, errands.ours, direct=direct)
+        fresh = [it for it in waiting if it.id not in self._taken]
+        self._taken.update(it.id for it in fresh)
+        return await asyncio.gather(*map(self._supervise, fresh))
+
+    async def _supervise(self, errand: Errand) -> Report:
+        try:
+            return await self._run(errand)
+        except SnapshotError as error:
+            text = f"The {errand.action} could not be finished: {error}. It is safe to try again."
+        except AthleteError as error:
+            text = str(error)
+        except Exception as error:  # the session must not be held up for good
+            log.exception("errand crashed", session=errand.session)
+            text = f"Athlete met a fault ({error!r}). See `athlete logs`."
+        report = Report(text, failed=True)
+        return await persistently(self.ledger.write, _finish, errand, report)
+
+    async def _run(self, errand: Errand) -> Report:
+        read, write = self.ledger.read, self.ledger.write
+        session = await read(sessions.get, errand.session)
+        # Straight after /stop, its commands may still be writing.
+        if stopping := await read(jobs.with_status, "stopping", session.id):
+            await self.shell.kill(session.id, [job.id for job in stopping])
+        await self.recorder.catch_up(session.id)
+        async with self.recorder.store(session.workspace) as store:
+            if not (target := await self._find(store, session, errand)):
+                return await write(_finish, errand, Report(_NOTHING[errand.action]))
+            if errand.action == "diff":
+                report = await in_daemon_thread(partial(self._diff, store, errand, target))
+                return await write(_finish, errand, report)
+            if asked := await write(self._commit_or_ask, errand, target):
+                return asked
+            changes = target.changes
+            if errand.action == "redo":
+                changes = [Change(it.path, it.new, it.old) for it in changes]
+            restored = await in_daemon_thread(partial(restoring.revert, store, changes, is_secret))
+            return await persistently(write, _conclude, errand, target, restored)
+
+    async def _find(self, store: Store, session: Session, errand: Errand) -> _Target | None:
+        """The latest turn that changed something, or that may have but has no snapshot."""
+        undone = errand.action == "redo"
+        for spans in await self.ledger.read(snapshots.by_turn, session, undone=undone):
+            if errand.turn not in (None, spans[0].turn):
+                continue
+            if is_open := any(it.is_open for it in spans):
+                now = (await in_daemon_thread(store.take)).tree
+                spans = [replace(it, after=now) if it.is_open else it for it in spans]
+            changes = await in_daemon_thread(partial(store.changes, spans))
+            if changes or not (undone or all(it.before for it in spans)):
+                began = datetime.fromtimestamp(spans[0].started_at, UTC)
+                name = f"the turn of {began.astimezone(self.settings.zone):%Y-%m-%d %H:%M:%S}"
+                return _Target(spans, changes, name, is_open)
+        return None
+
+    def _diff(self, store: Store, errand: Errand, target: _Target) -> Report:
+        if not target.changes:
+            return Report(f"There is no snapshot of {target.name}, so it cannot be shown.", True)
+        lines = [f"What {target.name} did, apart from git-ignored files:"]
+        summary = "\n".join(lines + wording.of_changes(target.changes))
+        patch = wording.patch(store, target.changes, is_secret)
+        if errand.direct or len(summary + patch) <= _LONGEST_IN_CHAT:
+            return Report(f"{summary}\n\n{patch}".rstrip())
+        file = self.home.outbox / secrets.token_hex(8) / "changes.diff"
+        write_atomically(file, patch.encode())
+        return Report(summary, file=file)
+
+    def _commit_or_ask(self, tx: Tx, errand: Errand, target: _Target) -> Report | None:
+        session = sessions.get(tx, errand.session)
+        asking.must_be_allowed(tx, self.settings, session, errand.action)
+        if not target.changes:
+            snapshots.mark(tx, target.turn, undone=True)
+            text = f"There is no snapshot of {target.name}, so it cannot be undone."
+            return _finish(tx, errand, Report(f"{text} /undo again goes to the one before.", True))
+        if errand.action == "undo" and not errand.turn and (doubt := _doubt(tx, target)):
+            lines = [f"{doubt} Undo all of this?", *wording.of_changes(target.changes)]
+            request = asking.put_to_owner(
+                tx, session, errand, target.turn, redact("\n".join(lines))
+            )
+            errands.finish(tx, errand)
+            return Report(
+                f"Nothing is undone until request {request.id} is approved.", request=request
+            )
+        turns.abandon(tx, session.id)  # one that waits would go on from files that are gone
+        errands.commit_to(tx, errand, target.turn)
+        for span in target.spans:
+            if span.after and not span.ended_at:
+                snapshots.end(tx, span.id, span.after)
+        return None
+
+
+def _doubt(tx: Tx, target: _Target) -> str | None:
+    """Why some of the changes may not be the turn's own."""
+    if target.is_open:
+        return f"The end of {target.name} was not recorded, so later edits count as its own."
+    if any(snapshots.had_company(tx, span) for span in target.spans):
+        return f"Other work ran in the workspace during {target.name}, and its changes count too."
+    if any(jobs.with_status(tx, "running", target.spans[0].session)):
+        return f"A job is still running, and may be using the files of {target.name}."
+    return None
+
+
+def _conclude(tx: Tx, errand: Errand, target: _Target, restored: restoring.Restored) -> Report:
+    is_undo = errand.action == "undo"
+    did, reverse = ("Undid", "/redo") if is_undo else ("Took back the undo of", "/undo")
+    lines = [f"{did} {target.name}.", *wording.of_restored(restored, target.spans[0].skipped)]
+    facts = "\n".join([*lines, wording.LEFT_OUT])
+    note = f"The person used /{errand.action}. Read files again before you rely on them. {facts}"
+    journal.append(tx, errand.session, Note(redact(note), "ended"))
+    if restored.failed:
+        advice = f"It is not complete. Put right what failed, then /{errand.action} again."
+    else:
+        snapshots.mark(tx, target.turn, undone=is_undo)
+        advice = f"{reverse} takes this back."
+    return _finish(tx, errand, Report(f"{facts}\n{advice}", bool(restored.failed)))
+
+
+def _finish(tx: Tx, errand: Errand, report: Report) -> Report:
+    errands.finish(tx, errand)
+    session = sessions.find(tx, None, errand.session)
+    if session and not (errand.direct and session.is_owners):
+        outbox.put(tx, session.route, "reply", report.text, session=session.id)
+        if report.file:
+            outbox.put(tx, session.route, "file", "", file=report.file, session=session.id)
+    return replace(report, text=redact(report.text))

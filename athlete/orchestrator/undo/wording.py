@@ -1,0 +1,69 @@
+"""What the person and the model are told."""
+
+import json
+from collections.abc import Callable, Sequence
+
+from athlete.redaction import redact
+from athlete.text import decode
+from athlete.workspace.snapshots import Change, Store
+from athlete.workspace.snapshots.restoring import Restored
+from athlete.workspace.snapshots.store import FILE, LINK, PROGRAM
+
+LEFT_OUT = "Git-ignored files and .git folders are not in snapshots, so they are left as they are."
+
+_MOST_NAMED = 30
+_MOST_COMPARED = 300  # files
+_LONGEST_DIFF = 1_000_000
+_KINDS = {FILE: "a file", PROGRAM: "an executable", LINK: "a link"}
+
+
+def named(path: str) -> str:
+    """Quoted if it could otherwise pass for several names, or for a line of Athlete's own."""
+    return path if path.isprintable() else json.dumps(path)
+
+
+def listed(heading: str, paths: Sequence[str]) -> list[str]:
+    lines = [f"  {named(path)}" for path in paths[:_MOST_NAMED]]
+    if len(paths) > _MOST_NAMED:
+        lines.append(f"  and {len(paths) - _MOST_NAMED:,} more")
+    return [f"{heading}:", *lines] if paths else []
+
+
+def of_changes(changes: Sequence[Change]) -> list[str]:
+    return [
+        *listed("Added", [it.path for it in changes if not it.old]),
+        *listed("Changed", [it.path for it in changes if it.old and it.new]),
+        *listed("Deleted", [it.path for it in changes if not it.new]),
+    ]
+
+
+def of_restored(restored: Restored, skipped: Sequence[str]) -> list[str]:
+    return [
+        *listed("Restored", restored.put_back),
+        *listed("Removed", restored.removed),
+        *listed("Left alone, because they were edited since", restored.edited),
+        *listed("Could not be changed", restored.failed),
+        *listed("Too large for a snapshot, or unreadable", skipped),
+    ]
+
+
+def patch(store: Store, changes: Sequence[Change], is_secret: Callable[[str], bool]) -> str:
+    """Blocks. A secret that was moved or copied is hidden under its new name too."""
+    secret = {it.blob for c in changes if is_secret(c.path) for it in (c.old, c.new) if it}
+    text = ""
+    for done, change in enumerate(changes):
+        if done == _MOST_COMPARED or len(text) > _LONGEST_DIFF:
+            rest = f"{len(changes) - done:,} more files are not shown"
+            return f"{text[:_LONGEST_DIFF]}\n[The diff is cut here; {rest}.]\n"
+        path, old, new = named(change.path), change.old, change.new
+        text += redact(f"--- {f'a/{path}' if old else '/dev/null'}\n")
+        text += redact(f"+++ {f'b/{path}' if new else '/dev/null'}\n")
+        if old and new and old.mode != new.mode:
+            text += f"[It was {_KINDS[old.mode]} and is now {_KINDS[new.mode]}.]\n"
+        if is_secret(change.path) or any(it and it.blob in secret for it in (old, new)):
+            text += "[Not shown, since it may hold secrets.]\n"
+        elif (hunks := store.hunks(change)) is None or (lines := decode(hunks)) is None:
+            text += "[Not shown: binary, or over 1 MB.]\n"
+        else:
+            text += redact(lines)
+    return text

@@ -1,0 +1,116 @@
+"""Running git on a private store, deaf to every setting that a user or a workspace could give."""
+
+import asyncio
+import fcntl
+import os
+import shutil
+import subprocess
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from athlete.errors import AthleteError
+from athlete.files import remove, write_atomically
+
+LONGEST_SECONDS = 120
+
+# These outrank every .gitattributes in the workspace, so bytes are stored as they are.
+_ATTRIBUTES = b"* -text -eol -filter -ident -working-tree-encoding !diff\n"
+_CONFIG = """
+[core]
+    compression = 1
+    protectNTFS = false
+    fsync = loose-object,index
+    fsyncMethod = batch
+"""
+
+
+class SnapshotError(AthleteError):
+    """Its text is the cause, as a clause."""
+
+
+class GitFailed(SnapshotError):
+    """Git ran, and refused."""
+
+
+@dataclass(frozen=True)
+class Git:
+    """Git, with the store's lock held. Every call blocks."""
+
+    folder: Path
+    root: Path
+    lock: int
+
+    def __call__(
+        self, *arguments: str, given: bytes = b"", seconds: float = LONGEST_SECONDS
+    ) -> bytes:
+        if not self.folder.exists():
+            self._create()
+        place = (f"--git-dir={self.folder}", f"--work-tree={self.root}")
+        return self._run(*place, *arguments, given=given, seconds=seconds)
+
+    def paths(
+        self, *arguments: str, given: Iterable[str] = (), seconds: float = LONGEST_SECONDS
+    ) -> list[str]:
+        """For a command that reads and prints records which each end in NUL."""
+        records = b"".join(os.fsencode(record) + b"\0" for record in given)
+        return os.fsdecode(self(*arguments, given=records, seconds=seconds)).split("\0")[:-1]
+
+    def _create(self) -> None:
+        remove(draft := self.folder.with_suffix(".new"))
+        self._run("init", "--bare", "--template=", str(draft))
+        write_atomically(draft / "info" / "attributes", _ATTRIBUTES)
+        write_atomically(draft / "config", (draft / "config").read_bytes() + _CONFIG.encode())
+        draft.rename(self.folder)
+
+    def _run(self, *arguments: str, given: bytes = b"", seconds: float = LONGEST_SECONDS) -> bytes:
+        try:
+            done = subprocess.run(
+                [self._program(), *arguments],
+                input=given,
+                capture_output=True,
+                cwd=self.root if self.root.is_dir() else self.folder.parent,
+                env={"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1", "HOME": os.devnull},
+                timeout=seconds,
+                pass_fds=[self.lock],  # a git that outlives Athlete keeps others out until it ends
+                start_new_session=True,  # Ctrl-C is when the closing snapshot matters most
+            )
+        except subprocess.TimeoutExpired:
+            raise SnapshotError(f"git took over {seconds} seconds on the workspace") from None
+        if done.returncode and (done.returncode, done.stderr) != (1, b""):  # that is "no match"
+            said = done.stderr.decode(errors="replace").strip()[-300:]
+            raise GitFailed(f"git failed: {said or done.returncode}")
+        return done.stdout
+
+    def _program(self) -> str:
+        """Never one from the workspace, whose virtual environment may well be on PATH."""
+        for folder in filter(os.path.isabs, os.get_exec_path()):
+            found = shutil.which("git", path=folder)
+            if found and not any(
+                Path(it).resolve().is_relative_to(self.root) for it in (folder, found)
+            ):
+                return found
+        raise SnapshotError("git is not installed")
+
+
+@asynccontextmanager
+async def locked(folder: Path, root: Path) -> AsyncIterator[Git]:
+    """The kernel frees this lock, so any that git itself left behind is known to be stale."""
+    try:
+        folder.parent.mkdir(exist_ok=True)
+        with folder.with_suffix(".lock").open("w") as lock:
+            await _acquire(lock.fileno())
+            (folder / "index.lock").unlink(missing_ok=True)
+            yield Git(folder, root, lock.fileno())
+    except OSError as error:
+        raise SnapshotError(str(error)) from None
+
+
+async def _acquire(lock: int) -> None:
+    for _ in range(LONGEST_SECONDS * 100):
+        try:
+            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            await asyncio.sleep(0.01)
+    raise SnapshotError("another process has kept the snapshot store busy")
