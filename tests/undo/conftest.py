@@ -36,7 +36,7 @@ class Work:
     async def turn(self, command, user=OWNER):
         self.inside.model.will(use("run_shell", command=command), "Finished")
         assert await self.ask("go", user) == "Finished"
-        assert self.inside.model.heard("tool")[-1].startswith("[exit 0]")
+        assert self.inside.model.heard("tool")[-1].startswith("[exit code 0]")
 
 
 @pytest.fixture

@@ -43,11 +43,16 @@ class _Edited(Exception):
 def revert(store: Store, changes: Sequence[Change], is_secret: Callable[[str], bool]) -> Restored:
     """Removals come first, which makes room where a file and a folder swapped places."""
     root, result = store.git.root, Restored()
+    wanted = [(it, it.old) for it in changes if it.old]
+    returning = {PurePosixPath(it.path) for it, _ in wanted}
     for change in changes:
         if not change.old:
             with result.noting(change.path, result.removed):
-                _remove(root, change)
-    wanted = [(it, it.old) for it in changes if it.old]
+                try:
+                    _remove(root, change)
+                except NotADirectoryError:  # an earlier attempt may have put a file back there
+                    if returning.isdisjoint(PurePosixPath(change.path).parents):
+                        raise
     contents = store.contents([old.blob for _, old in wanted])
     for (change, old), data in zip(wanted, contents, strict=True):
         with result.noting(change.path, result.put_back):
@@ -57,8 +62,7 @@ def revert(store: Store, changes: Sequence[Change], is_secret: Callable[[str], b
 
 def _remove(root: Path, change: Change) -> None:
     path = PurePosixPath(change.path)
-    # With a file where its folder was, it is gone as well.
-    with suppress(FileNotFoundError, NotADirectoryError), _folder_of(root, path) as folder:
+    with suppress(FileNotFoundError), _folder_of(root, path) as folder:
         found = _version_at(folder, path.name)
         if found == change.new:
             os.unlink(path.name, dir_fd=folder)
