@@ -18,12 +18,12 @@ from athlete.ledger.requests import Request
 from athlete.ledger.sessions import Session
 from athlete.ledger.snapshots import Span
 from athlete.ledger.store import persistently
+from athlete.ledger.turns import Turn
 from athlete.messages import Note
 from athlete.orchestrator.undo import asking, wording
 from athlete.redaction import redact
 from athlete.threads import in_daemon_thread
 from athlete.tools import policy
-from athlete.ledger.turns import Turn
 from athlete.workspace.jobs import Jobs
 from athlete.workspace.snapshots import Change, Recorder, SnapshotError, Store, restoring
 
@@ -35,10 +35,6 @@ _NOTHING = {
     "undo": "No turn of this session has changes left to undo. /redo takes back an undo.",
     "redo": "There is no undo to take back.",
 }
-
-
-def is_secret(path: str) -> bool:
-    return path.rpartition("/")[2].startswith(".env")
 
 
 @dataclass(frozen=True)
@@ -117,7 +113,7 @@ class Undo:
             changes = target.changes
             if errand.action == "redo":
                 changes = [Change(it.path, it.new, it.old) for it in changes]
-            restored = await in_daemon_thread(partial(restoring.revert, store, changes, is_secret))
+            restored = await in_daemon_thread(partial(restoring.revert, store, changes))
             return await persistently(write, _conclude, errand, target, restored)
 
     async def _find(self, store: Store, session: Session, errand: Errand) -> _Target | None:
@@ -141,7 +137,7 @@ class Undo:
             return Report(f"There is no snapshot of {target.name}, so it cannot be shown.", True)
         lines = [f"What {target.name} did, apart from git-ignored files:"]
         summary = "\n".join(lines + wording.of_changes(target.changes))
-        patch = wording.patch(store, target.changes, is_secret)
+        patch = wording.patch(store, target.changes)
         if errand.direct or len(summary + patch) <= _LONGEST_IN_CHAT:
             return Report(f"{summary}\n\n{patch}".rstrip())
         file = self.home.outbox / secrets.token_hex(8) / "changes.diff"

@@ -1,10 +1,11 @@
 """What the person and the model are told."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from athlete.redaction import redact
 from athlete.text import decode
+from athlete.workspace.guards import Guards
 from athlete.workspace.snapshots import Change, Store
 from athlete.workspace.snapshots.restoring import Restored
 from athlete.workspace.snapshots.store import FILE, LINK, PROGRAM
@@ -47,9 +48,17 @@ def of_restored(restored: Restored, skipped: Sequence[str]) -> list[str]:
     ]
 
 
-def patch(store: Store, changes: Sequence[Change], is_secret: Callable[[str], bool]) -> str:
+def _is_protected(guards: Guards, path: str) -> bool:
+    """By name as well, since what is there now says nothing of what the file once held."""
+    by_name = guards.names.level(path, is_folder=False) == "protected"
+    return by_name or guards.over(guards.root / path, writing=False) is not None
+
+
+def patch(store: Store, changes: Sequence[Change]) -> str:
     """Blocks. A secret that was moved or copied is hidden under its new name too."""
-    secret = {it.blob for c in changes if is_secret(c.path) for it in (c.old, c.new) if it}
+    guards = Guards(store.git.root)
+    hidden = (it for it in changes if _is_protected(guards, it.path))
+    secret = {version.blob for it in hidden for version in (it.old, it.new) if version}
     text = ""
     for done, change in enumerate(changes):
         if done == _MOST_COMPARED or len(text) > _LONGEST_DIFF:
@@ -60,7 +69,7 @@ def patch(store: Store, changes: Sequence[Change], is_secret: Callable[[str], bo
         text += redact(f"+++ {f'b/{path}' if new else '/dev/null'}\n")
         if old and new and old.mode != new.mode:
             text += f"[It was {_KINDS[old.mode]} and is now {_KINDS[new.mode]}.]\n"
-        if is_secret(change.path) or any(it and it.blob in secret for it in (old, new)):
+        if any(it and it.blob in secret for it in (old, new)):
             text += "[Not shown, since it may hold secrets.]\n"
         elif (hunks := store.hunks(change)) is None or (lines := decode(hunks)) is None:
             text += "[Not shown: binary, or over 1 MB.]\n"

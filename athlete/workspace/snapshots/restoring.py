@@ -6,11 +6,12 @@ Every step can be repeated, so a restore that is cut short is finished by runnin
 import hashlib
 import os
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from athlete.workspace.guards import Names
 from athlete.workspace.snapshots.store import FILE, LINK, PROGRAM, Change, Store, Version
 
 _DRAFT = ".athlete-restoring"  # always the same, so that a second attempt clears the first one's
@@ -40,7 +41,7 @@ class _Edited(Exception):
     """What is there is not what the turn left."""
 
 
-def revert(store: Store, changes: Sequence[Change], is_secret: Callable[[str], bool]) -> Restored:
+def revert(store: Store, changes: Sequence[Change]) -> Restored:
     """Removals come first, which makes room where a file and a folder swapped places."""
     root, result = store.git.root, Restored()
     wanted = [(it, it.old) for it in changes if it.old]
@@ -56,7 +57,7 @@ def revert(store: Store, changes: Sequence[Change], is_secret: Callable[[str], b
     contents = store.contents([old.blob for _, old in wanted])
     for (change, old), data in zip(wanted, contents, strict=True):
         with result.noting(change.path, result.put_back):
-            _put_back(root, change, old, data, 0o600 if is_secret(change.path) else 0o666)
+            _put_back(root, change, old, data)
     return result
 
 
@@ -74,7 +75,7 @@ def _remove(root: Path, change: Change) -> None:
                 os.rmdir(emptied.name, dir_fd=folder)
 
 
-def _put_back(root: Path, change: Change, old: Version, data: bytes, new_mode: int) -> None:
+def _put_back(root: Path, change: Change, old: Version, data: bytes) -> None:
     path = PurePosixPath(change.path)
     with suppress(FileNotFoundError), _folder_of(root, path, create=not change.new) as folder:
         with suppress(OSError):  # an empty folder in its place holds nothing to lose
@@ -84,7 +85,8 @@ def _put_back(root: Path, change: Change, old: Version, data: bytes, new_mode: i
         if found == change.new:
             is_file = found and found.mode != LINK
             mode = os.lstat(path.name, dir_fd=folder).st_mode & 0o777 if is_file else None
-            _write(folder, path.name, old, data, mode, new_mode)
+            is_secret = Names().level(change.path, is_folder=False) == "protected"
+            _write(folder, path.name, old, data, mode, 0o600 if is_secret else 0o666)
             return
     raise _Edited
 
