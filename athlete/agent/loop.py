@@ -65,9 +65,8 @@ class _Loop:
         session, settings = self.turn.session, self.gate.settings
         (workspace := Workspace.of(session, self.gate.home)).prepare()
         profile, role = policy.profile_of(session, settings), session.role or settings.role
-        return (
-            f"{instructions(workspace, profile, role)}\n\n{loading.catalogue(self.toolbox)}".strip()
-        )
+        skills = loading.catalogue(self.toolbox, settings.skills.prompt_bytes)
+        return f"{instructions(workspace, profile, role)}\n\n{skills}".strip()
 
     async def _step(self) -> bool:
         """One response from the model, if the limits allow. True if the turn is over or waits."""

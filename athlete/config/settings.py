@@ -184,6 +184,9 @@ def _public_keys(keys: tuple[str, ...]) -> tuple[str, ...]:
 
 
 class Skills(Section):
+    prompt_bytes: int = Field(
+        default=1_600, ge=0, le=100_000, description="Room in the prompt for names and descriptions"
+    )
     indexes: Names = Field(
         default=(), description="Paths or URLs of the indexes that skills are installed from"
     )

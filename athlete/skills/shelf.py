@@ -53,8 +53,8 @@ class Shelf:
         """A skill's real folder, all of which loading makes readable, and its SKILL.md."""
         try:
             folder = Path(os.path.realpath(path, strict=True))
-            if self.scope != "bundled":
-                self._confine(folder, is_link=folder != path)
+            if self.scope != "bundled" and (folder != path or self._home.root.is_relative_to(path)):
+                self._confine(folder)
             file = folder / manifest.FILE
             if not file.is_file():
                 raise BrokenSkill(f"it has no {manifest.FILE}. Each skill is one folder with one.")
@@ -65,9 +65,7 @@ class Shelf:
         except OSError as error:
             raise BrokenSkill(f"it cannot be read: {error.strerror}.") from None
 
-    def _confine(self, folder: Path, *, is_link: bool) -> None:
-        if self.scope == "user" and not is_link:
-            return
+    def _confine(self, folder: Path) -> None:
         home, root = self._home, self.root.resolve()
         is_state = folder.is_relative_to(home.root) and not folder.is_relative_to(home.skills)
         if is_state or is_too_broad(folder, home) or root.is_relative_to(folder):

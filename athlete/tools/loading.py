@@ -12,8 +12,8 @@ from athlete.tools.registry import Toolbox
 from athlete.tools.source import Offer
 from athlete.tools.tool import Context, Governance, Outcome, Params, tool
 
-_CATALOGUE_BYTES = 1_600
-_DESCRIPTION_LENGTHS = (300, 120, 50)
+_DESCRIPTION_LENGTHS = (1024, 600, 400, 300, 220, 160, 120, 90, 70, 50)
+_MATCH_LENGTH = 400
 _MOST_MATCHES = 12
 _MOST_HINTS = 3
 
@@ -30,7 +30,7 @@ async def load_skill(params: Load, context: Context) -> Outcome:
     """Load a skill's instructions and tools. Words that are no skill's name search for one."""
     toolbox, session = context.toolbox, context.turn.session
     if params.name not in toolbox.offers:
-        found = list(_lines(_search(toolbox, params.name), _DESCRIPTION_LENGTHS[0]))
+        found = list(_lines(_search(toolbox, params.name), _MATCH_LENGTH))
         if not found:
             raise UsageError(f"No skill is named or described as {params.name!r}.")
         return Outcome("\n".join(["Nothing is loaded yet. Load one of these by name:", *found]))
@@ -44,14 +44,14 @@ async def load_skill(params: Load, context: Context) -> Outcome:
     return Outcome(f"[Loaded {offer.name}, sha256 {loaded.digest}]\n{loaded.text}", record=record)
 
 
-def catalogue(toolbox: Toolbox) -> str:
-    """Names and descriptions, shortened and then left out until they fit a fixed size."""
+def catalogue(toolbox: Toolbox, most_bytes: int) -> str:
+    """Names and descriptions, shortened and then left out until they fit."""
     if not (offers := _in_turns(toolbox)):
         return ""
     for length in _DESCRIPTION_LENGTHS:
         lines, size = [], 0
         for line in _lines(offers, length):
-            if (size := size + len(line.encode()) + 2) > _CATALOGUE_BYTES:
+            if (size := size + len(line.encode()) + 2) > most_bytes:
                 break
             lines.append(line)
         if len(lines) == len(offers):

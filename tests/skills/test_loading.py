@@ -172,3 +172,24 @@ async def test_a_long_body_is_given_in_order_and_goes_on_where_it_stopped(inside
     last, offset = re.search(r"Step (\d+) of many.\n.*offset=(\d+)", loaded).groups()
     rest = await inside.use("read_file", path=str(folder / "SKILL.md"), offset=int(offset))
     assert rest.startswith(f"Step {int(last) + 1} of")
+
+
+async def test_descriptions_are_whole_while_there_is_room_and_the_room_can_be_set(
+    inside, install, shelf
+):
+    for number in range(5):
+        skill(shelf, f"wordy-{number}", "Many words. " * 60 + "The end.")
+    await inside.ask("hello")
+    assert b"wordy-4" in inside.model.wire[-1] and b"The end." not in inside.model.wire[-1]
+    install.env["ATHLETE_SKILLS__PROMPT_BYTES"] = "5000"
+    await inside.start()
+    await inside.ask("hello")
+    assert inside.model.wire[-1].count(b"The end.") == 5
+
+
+async def test_a_loaded_skills_script_runs_in_the_sandbox_and_cannot_change_the_skill(inside, shelf):
+    folder = skill(shelf, "greeter")
+    (folder / "hello.sh").write_text(f"echo $((6 * 7)); touch {folder}/planted")
+    await inside.use("load_skill", name="greeter")
+    assert "42" in await inside.use("run_shell", command=f"sh {folder}/hello.sh")
+    assert not (folder / "planted").exists()
