@@ -187,7 +187,9 @@ async def test_descriptions_are_whole_while_there_is_room_and_the_room_can_be_se
     assert inside.model.wire[-1].count(b"The end.") == 5
 
 
-async def test_a_loaded_skills_script_runs_in_the_sandbox_and_cannot_change_the_skill(inside, shelf):
+async def test_a_loaded_skills_script_runs_in_the_sandbox_and_cannot_change_the_skill(
+    sandbox, inside, shelf
+):
     folder = skill(shelf, "greeter")
     (folder / "hello.sh").write_text(f"echo $((6 * 7)); touch {folder}/planted")
     await inside.use("load_skill", name="greeter")
