@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+Scope = Literal["once", "session", "always"]
 Json = dict[str, Any]
 
 TERMINAL = "terminal"
@@ -44,6 +45,7 @@ class Inbound:
     cut: bool = False  # a paste that met the channel's limit; the next message continues it
     grouped: bool = False  # one of an album
     approves: bool | None = None  # what it means if a request is waiting, as "1" does on WeChat
+    scope: Scope = "once"  # how long that approval would last
     state: Json = field(default_factory=dict)  # channel state to store if it is new and admitted
 
 
@@ -160,6 +162,7 @@ class Delivery:
     text: str
     file: Path | None = None
     request: int | None = None  # the request it asks about or, in an answer, reminds of
+    grantable: bool = False  # whether that request can be approved for the session, or always
     parts_sent: int = 0
     attempts: int = 0
     due_at: float = 0

@@ -74,7 +74,7 @@ def _as_command(caller: Caller, message: Inbound) -> str | None:
         return None
     try:
         if message.approves is not None:
-            return decisions.answer_briefly(caller, approve=message.approves)
+            return decisions.answer_briefly(caller, approve=message.approves, scope=message.scope)
         return commands.run(caller, message.text)
     except UsageError as error:
         return str(error)

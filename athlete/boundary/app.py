@@ -20,7 +20,7 @@ from athlete.errors import AthleteError, UsageError
 from athlete.events import Bus, Changed
 from athlete.ledger import Ledger, Tx, channels, outbox, people, sessions, snapshots, turns
 from athlete.ledger.errands import Action
-from athlete.messages import Json, Route
+from athlete.messages import Json, Route, Scope
 from athlete.orchestrator import Orchestrator
 from athlete.orchestrator.duty import Duty
 from athlete.orchestrator.undo import Report, Undo, ask_for
@@ -95,11 +95,15 @@ class Athlete:
 
     # What the owner does from outside any session
 
-    async def decide(self, request: int, *, approve: bool) -> tuple[str, bool]:
+    async def decide(
+        self, request: int, *, approve: bool, scope: Scope = "once"
+    ) -> tuple[str, bool]:
         """Return the request's session, and whether a live process will now carry it on."""
 
         def decide(tx: Tx) -> tuple[str, bool]:
-            decided = decisions.decide(tx, people.OWNER, request, approve=approve, direct=True)
+            decided = decisions.decide(
+                tx, people.OWNER, request, approve=approve, direct=True, scope=scope
+            )
             terminal = sessions.get(tx, decided.session).terminal
             attended = terminal is not None and tx.is_alive(terminal)
             attended |= decided.kind == "undo"
@@ -127,6 +131,9 @@ class Athlete:
     async def run_errands(self) -> list[Report]:
         """Do what a decision has left to do, which is an undo that was approved."""
         return await self._desk.undo.attend(direct=True)
+
+    async def revoke(self, grant: int) -> str:
+        return await self._write(decisions.revoke, grant)
 
     async def stop(self, session: str | None) -> list[str]:
         """Stop one session, or all. Return those that had work under way."""
@@ -182,6 +189,12 @@ class Athlete:
 
     async def requests(self) -> list[Json]:
         return await self._read(queries.request_rows, self._desk, people.OWNER)
+
+    async def grants(self) -> list[Json]:
+        return await self._read(queries.grant_rows, self._desk)
+
+    async def gate_decisions(self, session: str | None = None, limit: int = 50) -> list[Json]:
+        return await self._read(queries.decision_rows, self._desk, session, limit)
 
     async def jobs(self) -> list[Json]:
         return await self._read(queries.job_rows, self._desk, None)

@@ -3,41 +3,58 @@
 from athlete.agent import budget
 from athlete.boundary.caller import Caller
 from athlete.errors import UsageError
-from athlete.ledger import Tx, outbox, requests, sessions
+from athlete.ledger import Tx, grants, outbox, requests, sessions
 from athlete.ledger.requests import Request
+from athlete.messages import Scope
 from athlete.orchestrator import undo
 from athlete.tools import approvals
 
+_SCOPES: dict[str, Scope] = {"once": "once", "session": "session", "always": "always"}
 
-def decide(tx: Tx, person: int, number: int, *, approve: bool, direct: bool) -> Request:
+
+def decide(
+    tx: Tx, person: int, number: int, *, approve: bool, direct: bool, scope: Scope
+) -> Request:
     """If `direct`, the caller goes on to run the errand that this may leave."""
     request = requests.get(tx, number)
     if not request or request.person != person:
         raise UsageError(f"No request {number} was put to you.")
+    if scope != "once" and request.status == "pending" and not request.prefixes:
+        raise UsageError(f"Request {number} can only be approved once. It is still waiting.")
     if not requests.decide(tx, request, approve=approve):
         raise UsageError(f"Request {number} was already {request.status}.")
     if request.kind == "undo":
         undo.decide(tx, request, approve=approve, direct=direct)
     elif request.kind != "call":
         budget.decide(tx, request, approve=approve)
+    elif approve and scope != "once":
+        grants.create(tx, sessions.get(tx, request.session), request, scope)
     return request
 
 
+def revoke(tx: Tx, grant: int) -> str:
+    if not grants.revoke(tx, grant):
+        raise UsageError(f"There is no grant {grant}. /grants and `athlete grants` list them.")
+    return f"Revoked grant {grant}."
+
+
 def answer(caller: Caller, argument: str, *, approve: bool) -> str:
-    if argument:
+    words = argument.lower().split()
+    scope = _SCOPES[words.pop()] if approve and words and words[-1] in _SCOPES else "once"
+    if argument := " ".join(words):
         if not (digits := argument.removeprefix("#")).isdecimal() or len(digits) > 18:
-            raise UsageError("Give the request's number, as in /approve 3.")
-        return _answer_one(caller, int(digits), approve)
+            raise UsageError("Give the request's number, as in /approve 3 or /approve 3 always.")
+        return _answer_one(caller, int(digits), approve, scope)
     if not (pending := requests.pending_for(caller.tx, caller.person)):
         return "No request is waiting for you."
     shown = [it for it in pending if outbox.shown_at(caller.tx, it.id)]
     meant = _in_view(caller, pending) or (shown if len(pending) == 1 else [])
     if len(meant) != 1:
         raise UsageError(_which(pending))
-    return _answer_one(caller, meant[0].id, approve)
+    return _answer_one(caller, meant[0].id, approve, scope)
 
 
-def answer_briefly(caller: Caller, *, approve: bool) -> str | None:
+def answer_briefly(caller: Caller, *, approve: bool, scope: Scope) -> str | None:
     """For a reply such as "1". None, for ordinary text, unless a request was last asked."""
     pending, last = (
         requests.pending_for(caller.tx, caller.person),
@@ -45,10 +62,12 @@ def answer_briefly(caller: Caller, *, approve: bool) -> str | None:
     )
     if not (asked := next((it for it in pending if it.id == last), None)):
         return None
+    if scope != "once" and not asked.prefixes:  # that answer was not offered
+        return None
     if asked not in (meant := _in_view(caller, pending)):  # they have seen only a reminder
         show_again(caller, asked)
         return f"Request {asked.id} had not been shown here. Read it, and answer again."
-    return _answer_one(caller, asked.id, approve) if len(meant) == 1 else _which(meant)
+    return _answer_one(caller, asked.id, approve, scope) if len(meant) == 1 else _which(meant)
 
 
 def show_again(caller: Caller, request: Request) -> None:
@@ -60,11 +79,16 @@ def _in_view(caller: Caller, pending: list[Request]) -> list[Request]:
     return [it for it in pending if caller.route in outbox.shown_at(caller.tx, it.id)]
 
 
-def _answer_one(caller: Caller, number: int, approve: bool) -> str:
-    decide(caller.tx, caller.person, number, approve=approve, direct=caller.in_terminal)
-    return f"{'Approved' if approve else 'Denied'} request {number}."
+def _answer_one(caller: Caller, number: int, approve: bool, scope: Scope) -> str:
+    decide(
+        caller.tx, caller.person, number, approve=approve, direct=caller.in_terminal, scope=scope
+    )
+    lasting = {"session": " for this session", "always": " for good in this workspace"}
+    return f"{'Approved' if approve else 'Denied'} request {number}{lasting.get(scope, '')}."
 
 
 def _which(pending: list[Request]) -> str:
-    listed = "\n\n".join(f"Request {it.id}, {it.tool}:\n{it.summary}" for it in pending)
+    listed = "\n\n".join(
+        f"Request {it.id}, {it.tool}:\n{it.summary}\n{it.terms}".strip() for it in pending
+    )
     return f"Say which, as in /approve {pending[0].id} or /deny {pending[0].id}.\n\n{listed}"

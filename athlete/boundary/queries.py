@@ -7,6 +7,8 @@ from athlete.errors import UsageError
 from athlete.ledger import (
     Tx,
     channels,
+    decisions,
+    grants,
     inbox,
     jobs,
     outbox,
@@ -75,10 +77,31 @@ def request_rows(tx: Tx, desk: Desk, person: int) -> list[Json]:
             "status": request.status,
             "tool": request.tool,
             "summary": request.summary,
+            "terms": request.terms,
+            "access": request.access,
+            "prefixes": request.prefixes,
             "workspace": str(sessions.get(tx, request.session).workspace),
             "asked_at": _time(desk, request.asked_at),
         }
         for request in requests.pending_for(tx, person)
+    ]
+
+
+def grant_rows(tx: Tx, desk: Desk) -> list[Json]:
+    return [
+        asdict(it)
+        | {"scope": "session" if it.session else "always", "granted_at": _time(desk, it.granted_at)}
+        for it in grants.every(tx)
+    ]
+
+
+def decision_rows(tx: Tx, desk: Desk, session: str | None, limit: int) -> list[Json]:
+    found = sessions.find(tx, None, session) if session else None
+    if session and not found:
+        raise UsageError(f"There is no session {session}. `athlete sessions` lists them.")
+    return [
+        asdict(it) | {"decided_at": _time(desk, moment)}
+        for it, moment in decisions.recent(tx, found.id if found else None, limit)
     ]
 
 
@@ -125,6 +148,7 @@ def status(tx: Tx, desk: Desk) -> Json:
         "home": str(desk.home.root),
         "model": desk.settings.provider.model or None,
         "permissions": desk.settings.permissions.profile,
+        "sandbox": desk.jobs.sandbox.status,
         "serving": channels.is_served(tx, channels.SERVER),
         "channels": channel_rows(tx, desk),
         "sessions": [session_row(tx, desk, sessions.get(tx, it)) for it in turns.busy_sessions(tx)],

@@ -16,7 +16,7 @@ from athlete.config.settings import Role
 from athlete.errors import UsageError
 from athlete.files import replacing
 from athlete.ledger import Tx, channels, journal, outbox, people, requests, sessions, turns
-from athlete.messages import TERMINAL, Delivery, Json, Reply, Route, Usage
+from athlete.messages import TERMINAL, Delivery, Json, Reply, Route, Scope, Usage
 from athlete.workspace.paths import make_workspace
 
 T = TypeVar("T")
@@ -84,11 +84,16 @@ class Terminal:
         await self._act(take_up)
 
     async def say(
-        self, text: str, files: Sequence[Path] = (), *, approves: bool | None = None
+        self,
+        text: str,
+        files: Sequence[Path] = (),
+        *,
+        approves: bool | None = None,
+        scope: Scope = "once",
     ) -> str | None:
         """Return a command's reply. A message for the agent is answered through `deliveries`.
 
-        `approves` is what the text means if a request is waiting.
+        `approves` and `scope` are what the text means if a request is waiting.
         """
         attached = intake.attachment_paths(self._desk, self.session, [file.name for file in files])
         for file, copy in zip(files, attached, strict=True):
@@ -97,7 +102,7 @@ class Terminal:
         def hear(caller: Caller) -> str | None:
             caller.take_over()
             if approves is not None:
-                reply = decisions.answer_briefly(caller, approve=approves)
+                reply = decisions.answer_briefly(caller, approve=approves, scope=scope)
             else:
                 reply = None if files else commands.run(caller, text)
             if reply is None:

@@ -8,7 +8,6 @@ from sqlalchemy import select
 from athlete.ledger import dialect
 from athlete.ledger.schema import decisions
 from athlete.ledger.store import Tx
-from athlete.messages import Json
 from athlete.redaction import redact
 
 _LONGEST_REASON = 300
@@ -38,8 +37,8 @@ class Decision:
         )
 
 
-def recent(tx: Tx, session: str | None, limit: int) -> list[Json]:
-    """The latest ones, oldest first."""
+def recent(tx: Tx, session: str | None, limit: int) -> list[tuple[Decision, float]]:
+    """The latest ones with their times, oldest first."""
     scope = [decisions.c.session_id == session] if session else []
     query = select(decisions).where(*scope).order_by(decisions.c.id.desc()).limit(limit)
-    return [dict(row) for row in reversed(tx.run(query).mappings().all())]
+    return [(Decision(*row[1:-1]), row.at) for row in reversed(tx.run(query).all())]

@@ -1,7 +1,6 @@
 """Approvals that last: for one session, or always in one workspace. They are the owner's alone."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from sqlalchemy import delete, insert, select
 
@@ -9,8 +8,7 @@ from athlete.ledger.requests import Request
 from athlete.ledger.schema import grants
 from athlete.ledger.sessions import Session
 from athlete.ledger.store import Tx
-
-Scope = Literal["once", "session", "always"]
+from athlete.messages import Scope
 
 
 @dataclass(frozen=True, slots=True)

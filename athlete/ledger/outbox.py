@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlalchemy import bindparam, func, insert, select
 
 from athlete.events import Queued
-from athlete.ledger.schema import outbox
+from athlete.ledger.schema import outbox, requests
 from athlete.ledger.states import move
 from athlete.ledger.store import Tx
 from athlete.messages import Delivery, DeliveryKind, Json, Route
@@ -16,6 +16,7 @@ _PUT = insert(outbox)
 _IN_CHAT = (outbox.c.channel == bindparam("channel"), outbox.c.chat == bindparam("chat"))
 _IDS = select(outbox.c.id).where(*_IN_CHAT, outbox.c.status == bindparam("status"))
 _HEAD = select(outbox).where(*_IN_CHAT, outbox.c.status == "pending").order_by(outbox.c.id).limit(1)
+_PREFIXES = select(requests.c.prefixes).where(requests.c.id == bindparam("request"))
 _COUNTS = (
     select(outbox.c.status, func.count())
     .where(*_IN_CHAT, (outbox.c.status == "pending") | (outbox.c.status == "held"))
@@ -67,6 +68,7 @@ def head(tx: Tx, route: Route) -> Delivery | None:
         text=row.text,
         file=Path(row.file) if row.file else None,
         request=row.request_id,
+        grantable=bool(row.request_id and tx.run(_PREFIXES, request=row.request_id).scalar()),
         parts_sent=row.parts_sent,
         attempts=row.attempts,
         due_at=row.due_at,

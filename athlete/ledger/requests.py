@@ -1,6 +1,6 @@
 """Calls that wait for a person's decision. Each is decided once, by the person it was put to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlalchemy import ColumnElement, and_, bindparam, exists, insert, or_, select, update
 
@@ -23,8 +23,8 @@ class Request:
     arguments: str
     summary: str
     terms: str
-    access: list[str]
-    prefixes: list[str]
+    access: list[str] = field(hash=False)
+    prefixes: list[str] = field(hash=False)
     call_id: str | None
     asked_at: float
     ended_at: float | None

@@ -141,5 +141,5 @@ def _matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
 def _own_code() -> tuple[Path, ...]:
     specs = map(find_spec, ("athlete", "athlete_hosts", "athlete_migrations"))
     packages = [it for spec in specs if spec for it in spec.submodule_search_locations or ()]
-    libraries = map(sysconfig.get_path, ("purelib", "stdlib"))
+    libraries = map(sysconfig.get_path, ("purelib", "stdlib", "scripts"))
     return tuple(Path(it).resolve() for it in (*packages, *libraries, sys.executable))

@@ -11,6 +11,7 @@ from . import (
     listings,
     manage,
     oneshot,
+    permissions,
     serve,
     sessions,
     setup,
@@ -36,6 +37,7 @@ _PANELS: dict[str, list[Callable[..., object]]] = {
         listings.status,
         usage.usage,
         listings.requests,
+        permissions.decisions,
         listings.jobs,
         listings.tools,
         listings.logs,
@@ -48,6 +50,7 @@ for panel, commands in _PANELS.items():
 
 app.add_typer(sessions.app, name="sessions", rich_help_panel="Inspect")
 app.add_typer(skills.app, name="skills", rich_help_panel="Inspect")
+app.add_typer(permissions.grants, name="grants", rich_help_panel="Inspect")
 app.add_typer(manage.outbox, name="outbox", rich_help_panel="Inspect")
 app.add_typer(config.app, name="config", rich_help_panel="Set up")
 app.add_typer(manage.pair, name="pair", rich_help_panel="Set up")

@@ -52,7 +52,8 @@ class Screen:
         self._end_stream()
         say(worded(delivery))
         if delivery.kind == "request":
-            say("y approves it and n denies it. Anything else goes to the agent.")
+            lasting = ", s for the session, a always," if delivery.grantable else ""
+            say(f"y approves it{lasting} and n denies it. Anything else goes to the agent.")
 
     def _end_stream(self) -> None:
         if self._partial.strip():
@@ -83,8 +84,9 @@ async def converse(choice: SessionChoice) -> None:
 
 
 async def _submit(terminal: Terminal, line: str) -> None:
+    approves, scope = SHORT_ANSWERS.get(line.strip().lower(), (None, "once"))
     try:
-        reply = await terminal.say(line, approves=SHORT_ANSWERS.get(line.strip().lower()))
+        reply = await terminal.say(line, approves=approves, scope=scope)
     except UsageError as error:
         reply = str(error)
     if reply is not None:

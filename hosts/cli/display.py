@@ -61,6 +61,8 @@ def print_rows(rows: Sequence[Json], columns: str, as_json: bool, empty: str) ->
 def _cell(name: str, value: object) -> str:
     if value is None or isinstance(value, bool):
         return {None: "-", True: "yes", False: "no"}[value]
+    if isinstance(value, list):
+        value = ", ".join(value) or "-"
     if name.endswith("_at"):
         return str(value)[:16].replace("T", " ")
     text = plain(" ".join(str(value).split()))

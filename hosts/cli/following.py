@@ -16,11 +16,15 @@ from athlete.events import (
     Text,
     ToolStarted,
 )
-from athlete.messages import TERMINAL, Delivery
+from athlete.messages import TERMINAL, Delivery, Scope
 
-SHORT_ANSWERS = dict.fromkeys(("1", "y", "yes", "同意"), True) | dict.fromkeys(
-    ("2", "n", "no", "拒绝"), False
-)
+# Whether each approves, and for how long.
+SHORT_ANSWERS: dict[str, tuple[bool | None, Scope]] = {
+    **dict.fromkeys(("1", "y", "yes", "同意"), (True, "once")),
+    **dict.fromkeys(("2", "n", "no", "拒绝"), (False, "once")),
+    **dict.fromkeys(("3", "s", "session"), (True, "session")),
+    **dict.fromkeys(("4", "a", "always"), (True, "always")),
+}
 
 
 async def follow(

@@ -20,6 +20,7 @@ def status(as_json: AsJson = False) -> None:
     print(f"Home: {facts['home']}")
     print(f"Model: {facts['model'] or 'none; run `athlete setup`'}")
     print(f"Permissions: {facts['permissions']}")
+    print(f"Sandbox: {facts['sandbox']}")
     print(f"Serving: {'yes' if facts['serving'] else 'no'}")
     for channel in facts["channels"]:
         health = channel["problem"] or ("polling" if channel["serving"] else "not served")
@@ -50,7 +51,9 @@ def requests(as_json: AsJson = False) -> None:
             f"Request {row['id']}: {row['tool']} in {row['workspace']} (session {row['session']})"
         )
         print(*(f"    {line}" for line in row["summary"].splitlines()), sep="\n")
-    return print("Decide with: athlete approve ID, or athlete deny ID")
+        if row["terms"]:
+            print(row["terms"])
+    return print("Decide with: athlete approve ID [--session or --always], or athlete deny ID")
 
 
 def jobs(as_json: AsJson = False) -> None:

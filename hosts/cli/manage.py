@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from athlete.errors import UsageError
-from athlete.messages import Route
+from athlete.messages import Route, Scope
 
 from .changes import show
 from .context import AsJson, ask
@@ -21,9 +21,19 @@ pair = typer.Typer(help="List the admitted accounts, or add or remove one.")
 outbox = typer.Typer(help="List what is undelivered, or settle a dead letter.")
 
 
-def approve(request: Number) -> None:
+def approve(
+    request: Number,
+    session: Annotated[
+        bool, typer.Option("--session", help="And its like in that session.")
+    ] = False,
+    always: Annotated[
+        bool, typer.Option("--always", help="And its like in that workspace.")
+    ] = False,
+) -> None:
     """Allow a request."""
-    _decide(request, approve=True)
+    if session and always:
+        raise UsageError("Give --session or --always, not both.")
+    _decide(request, approve=True, scope="always" if always else "session" if session else "once")
 
 
 def deny(request: Number) -> None:
@@ -31,9 +41,10 @@ def deny(request: Number) -> None:
     _decide(request, approve=False)
 
 
-def _decide(request: int, *, approve: bool) -> None:
+def _decide(request: int, *, approve: bool, scope: Scope = "once") -> None:
     async def decide(athlete: "Athlete") -> tuple[tuple[str, bool], list["Report"]]:
-        return await athlete.decide(request, approve=approve), await athlete.run_errands()
+        decided = await athlete.decide(request, approve=approve, scope=scope)
+        return decided, await athlete.run_errands()
 
     (session, attended), reports = ask(decide)
     print(f"{'Approved' if approve else 'Denied'} request {request}.")

@@ -30,7 +30,7 @@ from .context import (
 if TYPE_CHECKING:
     from athlete.boundary import Athlete, Terminal
     from athlete.events import Activity
-    from athlete.messages import Delivery
+    from athlete.messages import Delivery, Json
 
     from .display import StatusLines
 
@@ -153,13 +153,13 @@ async def _see_through(
         waiting = (await terminal.describe())["requests"]
         if not (waiting and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
             return None
-        if (approved := await _confirm(waiting[0]["id"], waiting[0]["summary"])) is None:
+        if (command := await _confirm(waiting[0])) is None:
             return None
-        note(await terminal.say(f"/{'approve' if approved else 'deny'} {waiting[0]['id']}") or "")
+        note(await terminal.say(command) or "")
 
 
-async def _confirm(request: int, summary: str) -> bool | None:
-    """None if the person ends the input instead."""
+async def _confirm(request: "Json") -> str | None:
+    """The command that the person's answer stands for. None if they end the input instead."""
     import asyncio
     import termios
 
@@ -167,10 +167,14 @@ async def _confirm(request: int, summary: str) -> bool | None:
 
     loop, typed = asyncio.get_running_loop(), asyncio.Event()
     termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed ahead is no answer to this
+    number, first_line = request["id"], request["summary"].partition("\n")[0][:60]
+    choices = "[y/n, s for the session, a always]" if request["prefixes"] else "[y/n]"
     while True:
-        first_line = summary.partition("\n")[0][:60]
         print(
-            f"Allow request {request} ({first_line})? [y/n] ", end="", file=sys.stderr, flush=True
+            f"Allow request {number} ({first_line})? {choices} ",
+            end="",
+            file=sys.stderr,
+            flush=True,
         )
         loop.add_reader(sys.stdin, typed.set)
         try:
@@ -180,8 +184,11 @@ async def _confirm(request: int, summary: str) -> bool | None:
         typed.clear()
         if not (line := sys.stdin.readline()):
             return None
-        if (answer := SHORT_ANSWERS.get(line.strip().lower())) is not None:
-            return answer
+        match SHORT_ANSWERS.get(line.strip().lower()):
+            case (False, _):
+                return f"/deny {number}"
+            case (True, scope) if scope == "once" or request["prefixes"]:
+                return f"/approve {number} {scope}"
 
 
 def _progress(statuses: "StatusLines", activity: "Activity") -> None:

@@ -19,7 +19,7 @@ log = structlog.get_logger()
 KINDS = ("message", "edited_message", "callback_query")
 
 _NEAR_THE_LIMIT = 4000  # the apps cut a long paste at a line's end when there is one close by
-_DECISION = re.compile(r"/(approve|deny) \d+")
+_DECISION = re.compile(r"/(approve|deny) \d+( session| always)?")
 _START = re.compile(r"/start(?:\s+(\S+))?", re.IGNORECASE)
 
 

@@ -24,6 +24,7 @@ _PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
 class Message:
     body: Styled
     request: int | None = None  # the one that its buttons decide
+    grantable: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def split(delivery: Delivery) -> list[Part]:
     whole = render(text) if delivery.kind in ("answer", "request") else Styled(text)
     *pieces, last = list(whole.split()) or [Styled("(empty)")]  # Telegram refuses a blank
     request = delivery.request if delivery.kind == "request" else None
-    return [*map(Message, pieces), Message(last, request)]
+    return [*map(Message, pieces), Message(last, request, delivery.grantable)]
 
 
 async def send(api: BotApi, chat: str, part: Part) -> None:
@@ -58,7 +59,7 @@ async def _send_text(api: BotApi, chat: str, message: Message) -> None:
     body = message.body
     common: Json = {"chat_id": int(chat), "link_preview_options": NO_LINK_PREVIEW}
     if message.request is not None:
-        common["reply_markup"] = _buttons(message.request)
+        common["reply_markup"] = _buttons(message.request, message.grantable)
     if body.entities:
         with suppress(BadRequest):
             entities = [entity.to_dict() for entity in body.entities]
@@ -79,9 +80,12 @@ async def _send_file(api: BotApi, chat: str, upload: Upload) -> None:
     )
 
 
-def _buttons(request: int) -> Json:
-    row = [
-        {"text": label, "callback_data": f"/{label.lower()} {request}"}
-        for label in ("Approve", "Deny")
-    ]
-    return {"inline_keyboard": [row]}
+def _buttons(request: int, grantable: bool) -> Json:
+    rows = [{"Approve": f"/approve {request}", "Deny": f"/deny {request}"}]
+    if grantable:
+        rows += [{it.title(): f"/approve {request} {it}" for it in ("session", "always")}]
+    return {
+        "inline_keyboard": [
+            [{"text": label, "callback_data": data} for label, data in row.items()] for row in rows
+        ]
+    }

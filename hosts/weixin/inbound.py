@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from athlete.boundary import Channel, persistently
-from athlete.messages import Attachment, Inbound
+from athlete.messages import Attachment, Inbound, Scope
 
 from . import quota
 from .account import Login
@@ -14,7 +14,12 @@ from .markdown import width
 from .quotes import select
 from .wire import FROM_BOT, Item, Kind, Message, Reference
 
-_DECISIONS = {"1": True, "同意": True, "2": False, "拒绝": False}
+_DECISIONS: dict[str, tuple[bool | None, Scope]] = {
+    **dict.fromkeys(("1", "同意"), (True, "once")),
+    **dict.fromkeys(("2", "拒绝"), (False, "once")),
+    "3": (True, "session"),
+    "4": (True, "always"),
+}
 _PASTE_CUT = range(1950, 2100)  # WeChat cuts a long paste near 2,048 characters
 _AUDIO_SUFFIXES = {1: "pcm", 2: "adpcm", 4: "spx", 5: "amr", 7: "mp3", 8: "ogg"}
 
@@ -58,7 +63,7 @@ def _inbound(message: Message, login: Login, quote: str) -> Inbound:
     sent_at = message.create_time_ms / 1000 if 0 < message.create_time_ms < now * 1000 else now
     typed = all(item.type == Kind.TEXT for item in items)
     # Beside a quote, "1" may well pick an option from the quoted list.
-    decision = _DECISIONS.get(unicodedata.normalize("NFKC", text).strip())
+    decision, scope = _DECISIONS.get(unicodedata.normalize("NFKC", text).strip(), (None, "once"))
     return Inbound(
         key=key,
         user=user,
@@ -68,6 +73,7 @@ def _inbound(message: Message, login: Login, quote: str) -> Inbound:
         quote=quote,
         cut=typed and (len(text) in _PASTE_CUT or width(text) in _PASTE_CUT),
         approves=decision if typed and not quote else None,
+        scope=scope,
         state=quota.opened(login, user, key, message.context_token, sent_at),
     )
 

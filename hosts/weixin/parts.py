@@ -16,6 +16,7 @@ _PIECE = 3750  # of WeChat's 4,000 characters; the rest is for the notes that fo
 _BEGINNING = 1500
 
 _HOW_TO_DECIDE = "Reply 1 to approve, 2 to deny. 回复 1（同意）或 2（拒绝）。"
+_HOW_TO_GRANT = "3 for this session, 4 always. 3（本次会话都同意），4（总是同意）。"
 _REST_IN_FILE = "Continued in `{0}`. 余下内容见 `{0}`。"
 _WHOLE_IN_FILE = "This is only the beginning: read all of it in `{0}`. 以上仅为开头，全文见 `{0}`。"
 
@@ -47,6 +48,7 @@ def _text_parts(delivery: Delivery) -> list[Part]:
     text, asks = delivery.text, delivery.kind == "request"
     render = markdown.adapt if asks or delivery.kind == "answer" else markdown.plain
     hint = "" if delivery.request is None else f"\n\n{_HOW_TO_DECIDE}"
+    hint += f"\n\n{_HOW_TO_GRANT}" if delivery.grantable else ""
 
     # A command is approved as a whole, so it is never spread over several messages.
     most = 1 if asks or delivery.file else MOST_PIECES

@@ -12,20 +12,13 @@ import pytest
 
 from tests.fakes.model import KEY, call, use
 from tests.fakes.server import until
+from tests.folders import write
 from tests.inside import GUEST
 from tests.processes import WAIT_FOR_GO
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
 OK = "[exit code 0]"
-
-
-def write(folder, files):
-    for name, text in files.items():
-        (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
-        if text.startswith("#!"):
-            path.chmod(0o755)
 
 
 def git(inside, *arguments, cwd=None):

@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from athlete.boundary import pairing
+from athlete.boundary import decisions, pairing, queries
 from athlete.boundary.caller import Caller
 from athlete.boundary.commands.table import command
 from athlete.config import PROFILES, Profile
@@ -22,6 +22,23 @@ def permissions(caller: Caller, argument: str) -> str:
             caller.must_be_owner("raise permissions")
         sessions.change(caller.tx, caller.session_id, permissions=chosen)
     return f"Permissions: {policy.profile_of(caller.session, settings)}"
+
+
+@command
+def grants(caller: Caller, argument: str) -> str:
+    """List the approvals that last; /grants revoke N ends one"""
+    caller.must_be_owner("see or revoke grants")
+    match argument.lower().split():
+        case ["revoke", number] if number.isdecimal() and len(number) < 18:
+            return decisions.revoke(caller.tx, int(number))
+        case []:
+            lines = (
+                f"{it['id']}  {it['prefix']} ({', '.join([it['scope'], *it['access']])})"
+                f" in {it['workspace']}"
+                for it in queries.grant_rows(caller.tx, caller.desk)
+            )
+            return "\n".join(lines) or "Nothing is granted."
+    raise UsageError("Send /grants to list them, or /grants revoke 3 to end one.")
 
 
 @command

@@ -41,6 +41,7 @@ def status(caller: Caller, _: str) -> str:
         f"Workspace: {session.workspace}",
         f"Model: {row['model']}",
         f"Permissions: {row['permissions']}",
+        f"Sandbox: {desk.jobs.sandbox.status}",
     ]
     running = [it for it in queries.job_rows(tx, desk, caller.person) if it["status"] == "running"]
     lines += [f"Job {it['id']} is running: {brief(it['command'])}" for it in running]
@@ -59,7 +60,7 @@ def status(caller: Caller, _: str) -> str:
 
 @command
 def approve(caller: Caller, argument: str) -> str:
-    """Allow a request; give its number if several are open"""
+    """Allow a request: /approve [number] [session or always]"""
     return decisions.answer(caller, argument, approve=True)
 
 

@@ -177,3 +177,13 @@ async def test_buttons_decide_a_request_once_and_across_a_restart(
     owner.presses(request, request.buttons["Deny"])
     await owner.reads("Left alone.")
     assert ran.exists()
+
+
+async def test_the_always_button_grants_the_prefix(sandbox, install, model, telegram, owner):
+    model.will(*(use("run_shell", command=f"echo a {n}", access="network") for n in "12"), "Both")
+    await install.start("serve")
+    owner.says("run them")
+    request = await owner.reads("echo a 1")
+    owner.presses(request, request.buttons["Always"])
+    await owner.reads("Both")
+    assert model.heard("tool")[-1].endswith("a 2")

@@ -149,3 +149,13 @@ async def test_a_kill_repeats_no_message_and_forgets_neither_cursor_nor_count(
     assert len(weixin.bubbles) == len(model.requests) == 1
     [[tally]] = install.rows("select value from channel_state where key like 'tally:%'")
     assert len(json.loads(tally)["sent"]) == 1
+
+
+async def test_a_reply_of_3_approves_for_the_session(sandbox, serve, install, weixin, model):
+    await serve()
+    model.will(*(use("run_shell", command=f"echo a {n}", access="network") for n in "12"), "Both")
+    assert "3 for this session" in (await weixin.ask("run them")).text
+    await recorded(install)
+    weixin.write("3")
+    await weixin.shows("Both")
+    assert model.heard("tool")[-1].endswith("a 2")

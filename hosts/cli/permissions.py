@@ -1,0 +1,34 @@
+"""What has been granted for good, and what the gate decided."""
+
+from typing import Annotated
+
+import typer
+
+from .context import AsJson, SessionName, ask
+from .display import print_rows
+from .manage import Number
+
+grants = typer.Typer(help="List the approvals that last, or revoke one.")
+
+
+@grants.callback(invoke_without_command=True)
+def standing(invocation: typer.Context, as_json: AsJson = False) -> None:
+    if not invocation.invoked_subcommand:
+        rows = ask(lambda athlete: athlete.grants())
+        print_rows(rows, "id prefix access scope workspace", as_json, "Nothing is granted.")
+
+
+@grants.command()
+def revoke(grant: Number) -> None:
+    """Have its commands ask again."""
+    print(ask(lambda athlete: athlete.revoke(grant)))
+
+
+def decisions(
+    as_json: AsJson = False,
+    session: SessionName = None,
+    limit: Annotated[int, typer.Option("-n", "--limit", min=1, max=10**6, help="How many.")] = 50,
+) -> None:
+    """Show which calls were allowed, asked about and refused, and why."""
+    rows = ask(lambda athlete: athlete.gate_decisions(session, limit))
+    print_rows(rows, "decided_at session tool verdict access reason", as_json, "No calls yet.")
