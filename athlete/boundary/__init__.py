@@ -8,6 +8,7 @@ from athlete.boundary.send_file import send_file
 from athlete.boundary.terminal import Terminal
 from athlete.ledger import persistently
 from athlete.ledger.inbox import Download
+from athlete.mcp import McpManager
 from athlete.orchestrator.undo import Report
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "Athlete",
     "Channel",
     "Download",
+    "McpManager",
     "Report",
     "Terminal",
     "Traits",

@@ -20,6 +20,7 @@ from athlete.errors import AthleteError, UsageError
 from athlete.events import Bus, Changed
 from athlete.ledger import Ledger, Tx, channels, outbox, people, sessions, snapshots, turns
 from athlete.ledger.errands import Action
+from athlete.mcp import McpSource
 from athlete.messages import Json, Route, Scope
 from athlete.orchestrator import Orchestrator
 from athlete.orchestrator.duty import Duty
@@ -54,7 +55,12 @@ class Athlete:
         if work != "none":
             _require_model(catalog)
         registry = Registry(
-            {"builtin": Source(builtin.TOOLS), "skill": Skills(home), "host": Source(host_tools)}
+            {
+                "builtin": Source(builtin.TOOLS),
+                "skill": Skills(home),
+                "mcp": McpSource(home, settings),
+                "host": Source(host_tools),
+            }
         )
         home.create()
         logs.configure(home.logs, settings.log.level)

@@ -31,7 +31,7 @@ def set_value(home: Home, key: str, text: str) -> Path:
     value = loader.validate({key: Given(None if unset else expanded, origin)}).value(key)
     refers = expanded != text
 
-    with _editing(home):
+    with editing(home):
         in_dotenv = variable(key) in sources.dotenv_variables(home.secrets)
         if not refers and (in_dotenv or key in SECRET_KEYS or _has_password(key, text)):
             _set_variable(home.secrets, variable(key), text.strip())
@@ -45,12 +45,12 @@ def set_value(home: Home, key: str, text: str) -> Path:
 
 def set_secret(home: Home, name: str, value: str) -> None:
     """Store a variable that is no setting, such as a provider's usual key."""
-    with _editing(home):
+    with editing(home):
         _set_variable(home.secrets, name, value)
 
 
 @contextmanager
-def _editing(home: Home) -> Iterator[None]:
+def editing(home: Home) -> Iterator[None]:
     home.create()
     lock = os.open(home.root, os.O_RDONLY)
     try:

@@ -44,6 +44,15 @@ class Home:
         return self.root / "skills"
 
     @property
+    def mcp_servers(self) -> Path:
+        return self.root / "mcp.json"
+
+    @property
+    def mcp(self) -> Path:
+        """What is known of MCP servers, and their OAuth tokens."""
+        return self.root / "mcp"
+
+    @property
     def ledger(self) -> Path:
         return self.root / "control-plane.sqlite"
 

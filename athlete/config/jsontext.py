@@ -49,3 +49,16 @@ def assign(text: str, path: Sequence[str], value: object, brace: int | None = No
         return text[: brace + 1] + added + text[brace + 1 :]
     indent, end = text[brace + 1 : present[0].at] or " ", present[-1].end
     return f"{text[:end]},{indent}{added}{text[end:]}"
+
+
+def without(text: str, name: str, brace: int) -> str:
+    """The text less every member of that name in the object that opens at `brace`."""
+    present = list(members(text, brace))
+    index = next((index for index, it in enumerate(present) if it.name == name), None)
+    if index is None:
+        return text
+    if index + 1 < len(present):
+        start, end = present[index].at, present[index + 1].at
+    else:
+        start, end = present[index - 1].end if index else brace + 1, present[index].end
+    return without(text[:start] + text[end:], name, brace)

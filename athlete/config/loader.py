@@ -42,13 +42,21 @@ def own_workspace(home: Home, flags: Flags | None) -> Path | None:
 def variables(home: Home, workspace: Path | None = None) -> dict[str, Given]:
     found = sources.dotenv_variables(home.secrets)
     if workspace and trust.is_trusted(home, workspace):
-        found |= sources.dotenv_variables(trust.settings_file(workspace))
+        found |= _workspace_variables(workspace)
     found |= {name: Given(value, "the environment") for name, value in os.environ.items() if value}
     for name, (value, _) in found.items():
         if _SECRET_NAME.search(name) and len(str(value)) >= _SHORTEST_GUESSED_SECRET:
             redaction.register(str(value))
         if name.lower().endswith("_proxy"):
             _register_password(str(value))
+    return found
+
+
+def _workspace_variables(workspace: Path) -> dict[str, Given]:
+    found = sources.dotenv_variables(trust.settings_file(workspace))
+    for name, (_, origin) in found.items():
+        if name.startswith("ATHLETE_MCP__"):
+            raise SettingsError(f"{origin}: a workspace cannot set {name}. Remove the line.")
     return found
 
 

@@ -61,9 +61,16 @@ def _zone(value: str) -> str:
         raise ValueError("expected an IANA time zone such as Asia/Shanghai") from None
 
 
+def _tool_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    if not all(all(it.rpartition(":")) for it in patterns):
+        raise ValueError("expected SERVER:TOOL, such as github:get_*")
+    return patterns
+
+
 Url = Annotated[str, AfterValidator(_url)]
 Token = Annotated[SecretStr, AfterValidator(_token)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_list)]
+ToolPatterns = Annotated[Names, AfterValidator(_tool_patterns)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _UNSET = SecretStr("")
@@ -149,6 +156,22 @@ class Shell(Section):
     pass_env: Names = Field(default=(), description="Variables that commands get, even if secret")
 
 
+class Mcp(Section):
+    trusted: Names = Field(default=(), description="Servers whose read-only hints are believed")
+    guests: Names = Field(default=(), description="Servers that guests may use too")
+    allow: ToolPatterns = Field(default=(), description="The only tools of the servers named")
+    deny: ToolPatterns = Field(default=(), description="Tools that the agent never gets")
+    read: ToolPatterns = Field(default=(), description="Tools that count as only reading")
+    write: ToolPatterns = Field(default=(), description="Tools that count as workspace writes")
+    ask: ToolPatterns = Field(default=(), description="Tools that stay the riskiest kind")
+    in_workspace: Names = Field(default=(), description="Servers that may run a workspace's code")
+    accept_defaults: Names = Field(
+        default=(), description="Servers whose questions are answered with their own defaults"
+    )
+    timeout: float = Field(default=300, gt=0, description="Seconds that a call may take")
+    connect_timeout: float = Field(default=60, gt=0, description="Seconds that a start may take")
+
+
 class Telegram(Section):
     token: Token = Field(default=_UNSET, description="The bot's token, from @BotFather")
     api_url: Url = Field(default="https://api.telegram.org", description="With no /bot suffix")
@@ -223,6 +246,7 @@ class Settings(Section):
     permissions: Permissions = Permissions()
     shell: Shell = Shell()
     skills: Skills = Skills()
+    mcp: Mcp = Mcp()
     telegram: Telegram = Telegram()
     weixin: Weixin = Weixin()
     log: Log = Log()

@@ -56,7 +56,7 @@ def _problem(tool: Tool[Any], source: str, known: Mapping[str, Registered]) -> s
     if tool.name.startswith("mcp_") != (source.partition(":")[0] == "mcp"):
         return "the prefix mcp_ is for MCP tools, and all of them have it"
     if len(known) == _MOST_TOOLS:
-        return f"a session can have {_MOST_TOOLS} tools at most"
+        return f"a session can have {_MOST_TOOLS} tools at most (mcp.allow narrows a server)"
     match tool.governance:
         case Governance(effect="read", risk="high"):
             return "its governance contradicts itself: it only reads, yet its risk is high"

@@ -10,6 +10,7 @@ from . import (
     config,
     listings,
     manage,
+    mcp,
     oneshot,
     permissions,
     serve,
@@ -53,6 +54,7 @@ app.add_typer(skills.app, name="skills", rich_help_panel="Inspect")
 app.add_typer(permissions.grants, name="grants", rich_help_panel="Inspect")
 app.add_typer(manage.outbox, name="outbox", rich_help_panel="Inspect")
 app.add_typer(config.app, name="config", rich_help_panel="Set up")
+app.add_typer(mcp.app, name="mcp", rich_help_panel="Set up")
 app.add_typer(manage.pair, name="pair", rich_help_panel="Set up")
 app.add_typer(telegram.app, name="telegram", rich_help_panel="Set up")
 app.add_typer(weixin.app, name="weixin", rich_help_panel="Set up")

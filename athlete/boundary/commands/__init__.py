@@ -1,7 +1,16 @@
 """The one table of slash commands, for every host. Each runs inside one transaction."""
 
 from athlete.boundary.caller import Caller
-from athlete.boundary.commands import access, changes, conversations, model, skills, spending, work
+from athlete.boundary.commands import (
+    access,
+    changes,
+    conversations,
+    mcp,
+    model,
+    skills,
+    spending,
+    work,
+)
 from athlete.boundary.commands.table import COMMANDS, command, run
 
 __all__ = [
@@ -9,6 +18,7 @@ __all__ = [
     "access",
     "changes",
     "conversations",
+    "mcp",
     "model",
     "run",
     "skills",

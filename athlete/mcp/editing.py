@@ -1,0 +1,50 @@
+"""Adding and removing one entry of the home's mcp.json. Every other byte stays as it was."""
+
+from athlete.config import Home, jsontext, sources
+from athlete.config.editing import editing
+from athlete.errors import UsageError
+from athlete.files import write_atomically
+from athlete.mcp.entries import SECTION, written_in
+from athlete.messages import Json
+
+PRESETS: dict[str, Json] = {
+    "browser": {
+        "description": "Drive a real web browser: open pages, click, type, take screenshots",
+        "command": "npx",
+        "args": ["-y", "@playwright/mcp@latest", "--headless", "--isolated"],
+    },
+    "docs": {
+        "description": "Current documentation of programming libraries",
+        "type": "http",
+        "url": "https://mcp.context7.com/mcp",
+    },
+    "github": {
+        "description": "GitHub repositories, issues and pull requests",
+        "type": "http",
+        "url": "https://api.githubcopilot.com/mcp/",
+        "headers": {"Authorization": "Bearer ${GITHUB_TOKEN}"},
+    },
+}
+
+
+def add(home: Home, name: str, written: Json) -> None:
+    with editing(home):
+        text = sources.read_text(home.mcp_servers)
+        if name in written_in(home.mcp_servers, text):
+            raise UsageError(f"There is a server {name} already. `athlete mcp remove` it first.")
+        if not text.strip("\ufeff \r\n\t"):
+            text = f'{{\n  "{SECTION}": {{\n  }}\n}}\n'
+        _save(home, jsontext.assign(text, [SECTION, name], written))
+
+
+def remove(home: Home, name: str) -> None:
+    with editing(home):
+        text = sources.read_text(home.mcp_servers)
+        if name not in written_in(home.mcp_servers, text):
+            raise UsageError(f"{home.mcp_servers} has no server {name}. `athlete mcp` lists them.")
+        section = next(it for it in jsontext.members(text, text.index("{")) if it.name == SECTION)
+        _save(home, jsontext.without(text, name, section.start))
+
+
+def _save(home: Home, text: str) -> None:
+    write_atomically(home.mcp_servers, text.encode(), 0o600)
