@@ -1,46 +1,87 @@
-"""File writes that a crash cannot leave half done."""
+"""File writes that a crash cannot leave half done, and opening a path that has been checked."""
 
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 _DEEPEST = 64  # `walk` lists a folder below this as it would a file
 
 
-@contextmanager
-def replacing(path: Path, mode: int | None = None) -> Iterator[BinaryIO]:
-    """Yield a file that takes `path`'s place, durably, once the block has ended without error.
+_PASSING = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
 
-    With no `mode`, an existing file keeps its own and a new one follows the umask.
-    """
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if mode is None and path.exists():
-        mode = path.stat().st_mode & 0o7777
-    draft = path.with_name(f".athlete-{secrets.token_hex(6)}")
+
+@contextmanager
+def _folder_of(real: Path, *, create: bool = False) -> Iterator[int]:
+    """Reached by no link: a running command could put one in the way after the path was checked."""
+    folder = os.open("/", _PASSING)
     try:
-        with draft.open("xb") as file:
-            if mode is not None:
-                os.fchmod(file.fileno(), mode)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
+        for name in real.parts[1:-1]:
+            if create and not os.access(name, os.F_OK, dir_fd=folder):
+                with suppress(FileExistsError):
+                    os.mkdir(name, dir_fd=folder)
+            outer, folder = folder, os.open(name, _PASSING, dir_fd=folder)
+            os.close(outer)
+        yield folder
+    except OSError as error:
+        if error.filename in real.parts:
+            error.filename = str(real)
+        raise
     finally:
         os.close(folder)
 
 
-def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
-    with replacing(path, mode) as file:
+def open_real(real: Path) -> BinaryIO:
+    """Open a resolved path to read. It fails if any part has become a link since."""
+    with _folder_of(real) as folder:
+        flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK  # nor does it wait, on a pipe
+        return open(real.name, "rb", opener=lambda name, _: os.open(name, flags, dir_fd=folder))
+
+
+def read_real(real: Path) -> bytes:
+    with open_real(real) as file:
+        return file.read()
+
+
+@contextmanager
+def replacing(path: Path, mode: int | None = None, *, real: bool = False) -> Iterator[BinaryIO]:
+    """Yield a file that takes `path`'s place, durably, once the block has ended without error.
+
+    With no `mode`, an existing file keeps its own and a new one follows the umask. A path that is
+    `real` has been resolved and checked, so no link is followed.
+    """
+    path = path if real else path.resolve()
+    if mode is None and path.exists():
+        mode = path.stat().st_mode & 0o7777
+    draft = f".athlete-{secrets.token_hex(6)}"
+    with _folder_of(path, create=True) as folder:
+        inside = partial(os.open, mode=0o666, dir_fd=folder)
+        try:
+            with open(draft, "xb", opener=inside) as file:
+                if mode is not None:
+                    os.fchmod(file.fileno(), mode)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(draft, path.name, src_dir_fd=folder, dst_dir_fd=folder)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(draft, dir_fd=folder)
+        listing = inside(".", os.O_RDONLY)
+        try:
+            os.fsync(listing)
+        finally:
+            os.close(listing)
+
+
+def write_atomically(
+    path: Path, data: bytes, mode: int | None = None, *, real: bool = False
+) -> None:
+    with replacing(path, mode, real=real) as file:
         file.write(data)
 
 

@@ -1,9 +1,11 @@
 """Turning people's bytes into text."""
 
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TextIO
 
 from athlete.errors import UsageError
+from athlete.files import open_real
 
 # Left to choose among all it knows, the detector misreads short Chinese files as Korean or Big5.
 _LIKELY = ["utf_8", "utf_16", "gb18030", "cp1252"]
@@ -37,11 +39,13 @@ def decode_exactly(data: bytes, name: str) -> tuple[str, str]:
 
 
 def open_text(path: Path) -> TextIO:
-    """A file of any size, read as text with plain line ends and no BOM."""
-    with path.open("rb") as file:
+    """A file of any size at a resolved path, read as text with plain line ends and no BOM."""
+    with open_real(path) as file:
         sample = file.read(_SAMPLE_BYTES)
         if file.read(1):  # end the sample between two characters
             sample = sample.rpartition(b"\n")[0] or sample.rstrip(bytes(range(128, 256)))
     if not (encoding := _encoding(sample)):
         raise _not_text(path.name)
-    return path.open(encoding="utf_8_sig" if encoding == "utf_8" else encoding, errors="replace")
+    return TextIOWrapper(
+        open_real(path), "utf_8_sig" if encoding == "utf_8" else encoding, errors="replace"
+    )

@@ -5,7 +5,7 @@ import secrets
 from pathlib import Path
 
 from athlete.errors import UsageError
-from athlete.files import replacing, safe_name, size_in_words
+from athlete.files import open_real, replacing, safe_name, size_in_words
 from athlete.ledger import Tx, channels, outbox
 from athlete.redaction import holds_secret
 from athlete.tools import Context, Governance, Outcome, Params, tool
@@ -50,7 +50,7 @@ async def send_file(params: Send, context: Context) -> Outcome:
 
 def _capture(source: Path, copy: Path) -> None:
     """What is sent is the file as it was now, however long the delivery takes."""
-    with source.open("rb") as original, replacing(copy) as captured:
+    with open_real(source) as original, replacing(copy) as captured:
         tail = b""
         while chunk := original.read(_CHUNK):
             if holds_secret(tail + chunk):

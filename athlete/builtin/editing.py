@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import Field
 
 from athlete.errors import UsageError
-from athlete.files import version_of, write_atomically
+from athlete.files import read_real, version_of, write_atomically
 from athlete.ledger import sessions
 from athlete.redaction import PLACEHOLDER
 from athlete.text import decode_exactly
@@ -68,7 +68,7 @@ async def edit_file(params: Edit, context: Context) -> Outcome:
 
 def _replaced(path: Path, edit: Edit) -> tuple[bytes, int]:
     """The file after the edit, in the encoding and with the line ends that it had."""
-    text, encoding = decode_exactly(path.read_bytes(), edit.path)
+    text, encoding = decode_exactly(read_real(path), edit.path)
     old, new = (part.replace("\r\n", "\n") for part in (edit.old, edit.new))
     if PLACEHOLDER not in text:
         _refuse_placeholder(old + new)
@@ -110,7 +110,7 @@ async def _refuse_if_stale(path: Path, context: Context) -> None:
 async def _save(path: Path, data: bytes, context: Context, report: str) -> Outcome:
     if path.exists() and not os.access(path, os.W_OK):  # replacing it would get around that
         raise UsageError(f"{context.workspace.display(path)} is marked read-only.")
-    await asyncio.to_thread(write_atomically, path, data)
+    await asyncio.to_thread(write_atomically, path, data, real=True)
     version, session = version_of(path), context.turn.session.id
     record = partial(sessions.saw_file, session=session, path=path, version=version)
     return Outcome(report, changed=(str(path),), record=record)

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from athlete import images
 from athlete.errors import UsageError
-from athlete.files import size_in_words, version_of, write_atomically
+from athlete.files import open_real, read_real, size_in_words, version_of, write_atomically
 from athlete.ledger import sessions
 from athlete.redaction import redact
 from athlete.text import open_text
@@ -37,7 +37,7 @@ class Read(Params):
 async def read_file(params: Read, context: Context) -> Outcome:
     """Read a text file, a page at a time, or look at an image."""
     path = context.workspace.file(params.path)
-    with path.open("rb") as file:
+    with open_real(path) as file:
         is_image = images.media_type(file.read(12))
     if is_image:
         return await asyncio.to_thread(_image, path, context.workspace.private / "images")
@@ -52,7 +52,7 @@ def _image(path: Path, folder: Path) -> Outcome:
             f"{path.name} is {size_in_words(size)}; models take {size_in_words(images.LARGEST)}. "
             "Make a smaller copy and read that."
         )
-    data = path.read_bytes()
+    data = read_real(path)
     copy = folder / hashlib.sha256(data).hexdigest()[:16] / path.name  # history must not change
     write_atomically(copy, data)
     return Outcome(f"{path.name} is an image, shown below.", images=(str(copy),))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field
 
 from athlete.errors import UsageError
+from athlete.files import read_real
 from athlete.redaction import redact
 from athlete.text import decode
 from athlete.tools import Context, Governance, Outcome, Params, tool
@@ -147,14 +148,15 @@ def _lines(
     except regex.error as error:
         raise UsageError(f"The pattern is not a valid regular expression: {error}.") from None
     for name, path in files:
-        if workspace.needs_approval(path.resolve() if path.is_symlink() else path):
+        real = Path(os.path.realpath(path)) if path.is_symlink() else path
+        if workspace.needs_approval(real) or (real != path and not workspace.allows(real)):
             yield f"[{name} was not searched: it needs approval, which read_file asks for.]"
             continue
         try:
             if path.stat().st_size > _LARGEST_SEARCHED:
                 yield f"[{name} was not searched: it is over 50 MB.]"
                 continue
-            text = redact(decode(path.read_bytes()) or "").replace("\r\n", "\n")
+            text = redact(decode(read_real(real)) or "").replace("\r\n", "\n")
         except OSError as error:
             yield f"[{name} was not searched: {error.strerror}.]"
             continue

@@ -59,7 +59,7 @@ def rule(
 def _for_command(params: Command, workspace: Workspace, sandbox: Sandbox) -> Ruling:
     if sandbox.lack:
         return Ruling("ask", f"There is no sandbox: {sandbox.lack}", _UNCONFINED)
-    if is_too_broad(workspace.root, workspace.home):
+    if is_too_broad(workspace.root, workspace.home) or workspace.is_state(workspace.root):
         return Ruling("ask", _TOO_BROAD, _UNCONFINED)
     if (access := Access.asked(params.access, workspace)).words:
         return Ruling("ask", "", access, prefixes(params.command))

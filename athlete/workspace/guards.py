@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import sysconfig
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -27,6 +27,7 @@ _SECRET = re.compile(
     r"|\.(envrc|netrc|pypirc|pgpass|git-credentials)",
     re.DOTALL,
 )
+_GIT_PATH = re.compile(r'^\s*(hookspath|path)\s*=\s*"?([^"\r\n\0]+)', re.IGNORECASE | re.MULTILINE)
 _SAMPLES = (".example", ".sample", ".template", ".dist")
 _DEPENDENCIES = frozenset({"node_modules", "site-packages"})  # their keys are test data
 
@@ -92,6 +93,7 @@ class Guards:
         """What is guarded whatever its name, such as the target of a link called `.env`."""
         code = [self.root] if any(map(self.root.is_relative_to, _own_code())) else []
         paths = (*code, *_own_code(), Path(sys.prefix).resolve(), *self.more_read_only)
+        paths += tuple(_run_by_git(self.root))
         fixed: dict[Path, Level] = dict.fromkeys(paths, "read-only")
         with suppress(OSError), os.scandir(self.root) as entries:
             for link in (Path(it) for it in entries if it.is_symlink()):
@@ -113,6 +115,19 @@ class Guards:
 
 def is_key_file(path: Path) -> bool:
     return _is_secret(path.name.casefold()) and os.path.isfile(path)  # noqa: PTH113
+
+
+def _run_by_git(root: Path) -> Iterator[Path]:
+    """Hooks and settings that the repository keeps among its ordinary files."""
+    named: list[Path] = []
+    with suppress(OSError):
+        if (config := root / ".git/config").is_file():
+            for key, value in _GIT_PATH.findall(os.fsdecode(_start_of(config))):
+                base = root if key.lower() == "hookspath" else config.parent
+                named.append(base / value.removesuffix("/_"))  # husky's lead one folder up
+        with os.scandir(root / ".git/hooks") as hooks:
+            named += (Path(it) for it in hooks if it.is_symlink())
+    return (real for it in named if (real := Path(os.path.realpath(it))) != root)
 
 
 def _is_secret(name: str) -> bool:

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from athlete.tools.prefixes import prefixes
@@ -161,6 +163,7 @@ async def test_an_approval_does_not_follow_a_link_that_changed_meanwhile(sandbox
 
 async def test_without_a_sandbox_every_command_asks_and_says_how_to_get_one(inside, install):
     del install.env["ATHLETE_SHELL__SANDBOX"]
+    (install.user_home / "git").symlink_to(shutil.which("git"))
     install.env["PATH"] = str(install.user_home)
     request = await asks(inside, "true", [])
     assert "There is no sandbox" in request and "not installed" in request

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from athlete.config import Home, Settings
+from athlete.files import remove
 from athlete.redaction import PLACEHOLDER
 from athlete.tools import Context, Governance, Outcome, Params, Tool, policy
 from athlete.workspace.paths import Workspace
@@ -63,6 +64,33 @@ async def test_an_approved_env_file_cannot_be_saved_with_its_masks(inside, model
     assert model.heard("tool")[0] == f"KEY={PLACEHOLDER}\n"
     assert "would destroy" in model.heard("tool")[1]
     assert (inside.workspace / ".env").read_text() == f"DEBUG=1\nKEY={KEY}\n"
+
+
+@pytest.mark.parametrize("swapped", ["a", "a/note"])
+async def test_a_link_put_in_the_way_after_the_check_is_not_followed(inside, monkeypatch, swapped):
+    """As a job in the background could, between a tool's check of a path and its use of it."""
+    outside, resolve = inside.install.user_home, Workspace.resolve
+    write(outside, {"a/note": "private"})
+
+    def resolve_then_swap(*arguments, **options):
+        remove(inside.workspace / "a")
+        write(inside.workspace, {"a/note": "harmless"})
+        real = resolve(*arguments, **options)
+        remove(inside.workspace / swapped)
+        (inside.workspace / swapped).symlink_to(outside / swapped)
+        return real
+
+    monkeypatch.setattr(Workspace, "resolve", resolve_then_swap)
+    for tool, more in {
+        "read_file": {},
+        "send_file": {},
+        "search_files": {"pattern": "."},
+        "edit_file": {"old": "private", "new": "changed"},
+    }.items():
+        result = await inside.use(tool, path="a/note", **more)
+        assert result.startswith("Error") or "was not searched" in result, tool
+    await inside.use("write_file", path="a/note", content="changed")
+    assert (outside / "a/note").read_text() == "private"
 
 
 class Named(Params):

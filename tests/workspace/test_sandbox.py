@@ -202,6 +202,16 @@ async def test_access_to_commit_is_not_access_to_hooks_and_settings(inside):
     assert "pager" in git(inside, "config", "--list")
 
 
+async def test_hooks_kept_among_ordinary_files_are_read_only_too(inside):
+    write(inside.workspace, {".husky/pre-commit": "", "scripts/push": "", "shared": "", "free": ""})
+    git(inside, "init", "-q")
+    git(inside, "config", "core.hooksPath", ".husky/_")
+    git(inside, "config", "include.path", "../shared")
+    (inside.workspace / ".git/hooks/pre-push").symlink_to("../../scripts/push")
+    tried = (f"touch {it}" for it in (".husky/pre-commit", "scripts/push", "shared", "free"))
+    assert await that_work(inside, *tried) == ["touch free"]
+
+
 async def test_git_works_in_a_linked_worktree(inside, identity, tmp_path):
     git(inside, "init", "-q", str(main := tmp_path / "main"))
     git(inside, "commit", "--allow-empty", "-m", "first", cwd=main)
