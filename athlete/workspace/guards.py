@@ -61,7 +61,7 @@ class Names:
         return "read-only" if self.read_only and _matcher(self.read_only)(as_matched) else None
 
     def level_of(self, path: Path, root: Path) -> Level | None:
-        relative = str(path.relative_to(root))
+        relative = "/".join(path.parts[len(root.parts) :])
         level = self.level(relative, os.path.isdir(path))  # noqa: PTH112 - it never raises
         if level and path.suffix == ".pem" and _is_public(path):
             return self.level(relative, is_folder=True)  # unless it is declared as well
@@ -101,15 +101,27 @@ class Guards:
                     fixed[Path(os.path.realpath(link))] = level
         return {path: level for path, level in fixed.items() if path.is_relative_to(self.root)}
 
+    @cached_property
+    def _fixed_by_name(self) -> dict[str, Level]:
+        return {"/".join(path.parts[len(self.root.parts) :]): it for path, it in self.fixed.items()}
+
     def over(self, path: Path, *, writing: bool) -> Path | None:
-        """The outermost guarded path that stands in the way of using `path` so."""
-        if not path.is_relative_to(self.root):
+        """The outermost guarded path that stands in the way of using `path` so.
+
+        It works on strings, because a search asks about every file.
+        """
+        top = len(self.root.parts)
+        if path.parts[:top] != self.root.parts:
             return None
-        depth = len(path.parts) - len(self.root.parts)
-        for it in reversed([path, *path.parents][: depth + 1]):
-            levels = (self.fixed.get(it), self.names.level_of(it, self.root))
+        for end in range(top, len(path.parts) + 1):
+            relative = "/".join(path.parts[top:end])
+            if end == len(path.parts):
+                named = self.names.level_of(path, self.root)
+            else:
+                named = self.names.level(relative, is_folder=True)
+            levels = (named if relative else None, self._fixed_by_name.get(relative))
             if "protected" in levels or (writing and any(levels)):
-                return it
+                return self.root / relative
         return None
 
 

@@ -19,7 +19,7 @@ _SHOWN_AT_EACH_END = 6_000
 _OUTPUT_CHECK_SECONDS = 1
 _CONFINED = (
     "If the sandbox caused this, run it again with the `access` it needs: network, .git to commit, "
-    ".git/config for git's settings, a protected file such as .env, or a path outside."
+    ".git/config for git's settings, or any path that is protected, read-only or outside."
 )
 
 

@@ -93,9 +93,9 @@ class Workspace:
         return real.is_relative_to(self.root) and not self.is_state(real)
 
     def needs_approval(self, real: Path, *, writing: bool = False) -> bool:
-        if not self.guarded or self.is_state(real) or any(map(real.is_relative_to, self.approved)):
+        if not (self.guarded and self.guards.over(real, writing=writing)):
             return False
-        return self.guards.over(real, writing=writing) is not None
+        return not (self.is_state(real) or any(map(real.is_relative_to, self.approved)))
 
     def is_state(self, real: Path) -> bool:
         # Without case, because the file system may have none.
