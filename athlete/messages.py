@@ -1,7 +1,7 @@
 """What is said: by a person to Athlete, in a session's journal, and by Athlete to a person."""
 
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -95,6 +95,10 @@ class Usage:
     output_tokens: int = 0
     cached_tokens: int = 0
     cache_write_tokens: int = 0
+
+    @property
+    def is_possible(self) -> bool:
+        return all(0 <= count < 10**9 for count in astuple(self))
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from athlete.config import Settings
-from athlete.ledger import Tx, journal, outbox, people, requests, sessions, spending, turns
+from athlete.ledger import Tx, inbox, outbox, people, requests, sessions, spending, turns
 from athlete.ledger.requests import Request
 from athlete.ledger.spending import Day, Spend
 from athlete.ledger.turns import Turn
@@ -84,7 +84,7 @@ def settle(tx: Tx, settings: Settings, turn: Turn, model: str, day: str, change:
 
 
 def park_on_steps(tx: Tx, turn: Turn, steps: int) -> None:
-    summary = f"This turn has taken {steps} steps without an answer. Allow as many again?"
+    summary = f"This work has taken {steps} steps with no word from you. Allow as many again?"
     _park(tx, turn, "steps", summary, {})
 
 
@@ -102,8 +102,8 @@ def decide(tx: Tx, request: Request, *, approve: bool) -> None:
     if not approve:
         turns.fail(tx, sessions.get(tx, request.session), "The owner did not raise the cap.")
     elif request.kind == "steps":
-        note = Note("The owner allowed more steps. Carry on.", "extended")
-        journal.append(tx, request.session, note)
+        # By way of the inbox, since a call may be under way and its result has to come next.
+        inbox.put(tx, request.session, Note("The owner allowed more steps. Carry on.", "extended"))
     else:
         grant = json.loads(request.arguments)
         state = spending.day_of(tx, grant["day"])

@@ -10,7 +10,7 @@ import tenacity
 
 from athlete.agent import budget, tokens
 from athlete.config import Settings
-from athlete.events import Activity, Status, Text
+from athlete.events import Activity, Status
 from athlete.ledger import Tx, outbox
 from athlete.ledger.spending import Spend
 from athlete.ledger.turns import Turn
@@ -18,7 +18,6 @@ from athlete.messages import Reply, Usage
 from athlete.providers import (
     Catalog,
     Denied,
-    Malformed,
     Model,
     ModelClient,
     ModelError,
@@ -39,7 +38,6 @@ _LONGEST_WAIT_IN_PLACE = 30  # a longer Retry-After parks the turn
 _PARKED_SECONDS = (10, 20, 30, 60)
 _PASSED_OVER_SECONDS = 120
 _OUTPUT_RESERVED = 1_000
-_BILLED_AFTER_SECONDS = 10
 
 
 class Parked(Exception):
@@ -60,26 +58,29 @@ class ModelCaller:
     _catalog: Catalog
     _client: ModelClient
     _prices: Prices
-    windows: dict[str, int]  # as last worked out, by model
+    windows: dict[str, int]  # as last worked out, by model; none that is assumed
     _down_until: dict[str, float] = field(default_factory=dict)
     _stated_limits: dict[str, int] = field(default_factory=dict)
 
+    def _chosen(self, turn: Turn) -> Model:
+        return self._catalog.resolve(turn.session.model, turn.session.thinking)
+
     def _chain(self, turn: Turn) -> list[Model]:
         """The session's model and then the fallbacks, with any that has just failed put last."""
-        chosen = self._catalog.resolve(turn.session.model, turn.session.thinking)
+        chosen = self._chosen(turn)
         chain = [chosen, *(it for it in self._catalog.fallbacks() if it.name != chosen.name)]
         return sorted(chain, key=lambda it: self._down_until.get(it.name, 0) > time.monotonic())
 
     async def window(self, turn: Turn) -> int:
         model = self._chain(turn)[0]
         known = await self._client.window(model) or (await self._prices.of(model)).window
-        limits = (known, self._stated_limits.get(model.name))
-        self.windows[model.name] = min(filter(None, limits), default=ASSUMED_WINDOW)
-        return self.windows[model.name]
+        if limits := [it for it in (known, self._stated_limits.get(model.name)) if it]:
+            self.windows[model.name] = min(limits)
+        return self.windows.get(model.name, ASSUMED_WINDOW)
 
     async def ask(self, turn: Turn, prompt: Prompt, size: int, *, shown: bool = True) -> Response:
         """Raises `Parked`, or a `ModelError` that waiting would not cure."""
-        chain = self._chain(turn)
+        chain, chosen = self._chain(turn), self._chosen(turn)
         failures: list[ModelError] = []
         for model in chain:
             attempts = _ATTEMPTS if model is chain[-1] else _ATTEMPTS_WITH_A_FALLBACK
@@ -91,20 +92,24 @@ class ModelCaller:
             )
             try:
                 response: Response = await retrying(self._attempt, turn, model, prompt, size, shown)
-            except (Transient, Denied) as error:
-                failures.append(error)
-                wait = error.wait if isinstance(error, Transient) else None
-                self._down_until[model.name] = time.monotonic() + (wait or _PASSED_OVER_SECONDS)
             except Overflow as error:
                 if error.limit:
                     self._stated_limits[model.name] = error.limit
                 raise
+            except ModelError as error:
+                # A fallback that is misnamed must not end a turn that could wait for its model.
+                is_unfit_fallback = model.name != chosen.name and not error.is_billed
+                if not (isinstance(error, Transient | Denied) or is_unfit_fallback):
+                    raise
+                failures.append(error)
+                wait = error.wait if isinstance(error, Transient) else None
+                self._down_until[model.name] = time.monotonic() + (wait or _PASSED_OVER_SECONDS)
             else:
                 self._down_until.pop(model.name, None)
                 return self._with_news(turn, model, response, failures, shown)
-        if not (outages := [it for it in failures if isinstance(it, Transient)]):
-            raise failures[0]
-        await turn.commit(partial(_park, turn, outages))
+        if not any(isinstance(it, Transient) for it in failures):
+            raise ModelError(_in_words(failures))
+        await turn.commit(partial(_park, turn, failures))
         raise Parked
 
     async def _attempt(
@@ -117,11 +122,9 @@ class ModelCaller:
         )
         if not day:
             raise Parked
-        started, began = time.monotonic(), False
+        started = time.monotonic()
 
         def show(activity: Activity) -> None:
-            nonlocal began
-            began |= isinstance(activity, Text)
             if shown or isinstance(activity, Status):
                 turn.show(activity)
 
@@ -131,19 +134,18 @@ class ModelCaller:
         try:
             reply = await self._client.complete(model, prompt, show)
         except ModelError as error:
-            # A response that got under way is billed though it failed, so its estimate stands.
-            slow = time.monotonic() - started > _BILLED_AFTER_SECONDS
-            if not (began or slow or isinstance(error, Malformed)):
+            if not error.is_billed:  # else its estimate stands
                 await turn.commit(partial(settle, Spend()))
             raise
-        usage = reply.usage if reply.usage.input_tokens else Usage(size, tokens.of_entry(reply))
+        is_counted = reply.usage.input_tokens and reply.usage.is_possible
+        usage = reply.usage if is_counted else Usage(size, tokens.written_for(reply))
         actual = _spend(model, price, usage, time.monotonic() - started)
         return Response(replace(reply, usage=usage, model=model.name), partial(settle, actual))
 
     def _with_news(
         self, turn: Turn, model: Model, response: Response, failures: list[ModelError], shown: bool
     ) -> Response:
-        chosen = self._catalog.resolve(turn.session.model, turn.session.thinking)
+        chosen = self._chosen(turn)
         takes_over = shown and model.name not in (chosen.name, turn.journal.last_model)
 
         def settle(tx: Tx) -> None:
@@ -178,10 +180,16 @@ def _pause(turn: Turn, state: tenacity.RetryCallState) -> float:
     return _BACKOFF(state) if asked is None else asked
 
 
-def _park(turn: Turn, failures: list[Transient], tx: Tx) -> None:
+def _in_words(failures: list[ModelError]) -> str:
+    """All of them, so that one model's outage does not hide another's bad key."""
+    return " ".join(dict.fromkeys(map(str, failures)))
+
+
+def _park(turn: Turn, failures: list[ModelError], tx: Tx) -> None:
     pause = _PARKED_SECONDS[min(turn.outages, len(_PARKED_SECONDS) - 1)]
-    wake_at = tx.now + min(min(max(it.wait or 0, pause) for it in failures), 86400)
-    turn.become(tx, "waiting", wake_at=wake_at, outages=turn.outages + 1, outcome=str(failures[0]))
+    asked = min(it.wait or 0 for it in failures if isinstance(it, Transient))
+    wake_at, why = tx.now + min(max(asked, pause), 86400), _in_words(failures)
+    turn.become(tx, "waiting", wake_at=wake_at, outages=turn.outages + 1, outcome=why)
     if not turn.outages:
-        text = f"{failures[0]} The work is kept, and carries on when the model is back."
+        text = f"{why} The work is kept, and carries on when the model is back."
         outbox.put(tx, turn.session.route, "notice", text, session=turn.session.id)

@@ -16,7 +16,7 @@ Step = frozenset[tuple[str, str, str]]  # each call's name, arguments and result
 
 
 def unattended(entries: Sequence[Entry]) -> Iterator[Entry]:
-    """The entries since a person last had a say, newest first."""
+    """The entries of this turn since a person last had a say, newest first."""
     for entry in reversed(entries):
         match entry:
             case Input() | Reply(calls=(), cut_off=False) | Note(topic="ended" | "extended"):
@@ -25,7 +25,15 @@ def unattended(entries: Sequence[Entry]) -> Iterator[Entry]:
 
 
 def steps_taken(entries: Sequence[Entry]) -> int:
-    return sum(isinstance(entry, Reply) for entry in unattended(entries))
+    """Across turns, or a model could go on for ever by starting a job before each answer."""
+    steps = 0
+    for entry in reversed(entries):
+        match entry:
+            case Input() | Note(topic="extended"):
+                break
+            case Reply():
+                steps += 1
+    return steps
 
 
 def against_looping(entries: Sequence[Entry]) -> Note | None:

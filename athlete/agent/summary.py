@@ -35,7 +35,7 @@ async def write(
     room = max(window * 2 // 3 - tokens.of_text(asked + so_far), window // 8)
     lines, failures = deque(_transcript(entries, room // 2)), 0
     while lines:
-        taken = _fitting(lines, room)
+        taken = tokens.fitting(lines, room)
         sections = {"request": asked, "summary_so_far": so_far, "transcript": "\n\n".join(taken)}
         text = "\n\n".join(f"<{name}>\n{it}\n</{name}>" for name, it in sections.items() if it)
         prompt = Prompt([brief, Input(f"{text}\n\nWrite the summary now.")])
@@ -55,16 +55,6 @@ async def write(
         for _ in taken:
             lines.popleft()
     return so_far
-
-
-def _fitting(lines: deque[str], room: int) -> list[str]:
-    taken: list[str] = []
-    for line in lines:
-        room -= tokens.of_text(line) + 1
-        if taken and room < 0:
-            break
-        taken.append(line)
-    return taken
 
 
 def _transcript(entries: Sequence[Entry], longest: int) -> Iterator[str]:

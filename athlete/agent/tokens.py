@@ -1,6 +1,6 @@
 """Guessing at tokens without a tokenizer. The guesses lean high."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from athlete.messages import Compaction, Entry, Input, Reply, Result
 from athlete.providers import Prompt, ToolSpec
@@ -14,6 +14,17 @@ def of_text(text: str) -> int:
     return (len(text) if text.isascii() else len(text.encode(errors="replace"))) // BYTES_EACH
 
 
+def fitting(lines: Iterable[str], room: int) -> list[str]:
+    """The first lines that fit in `room`, and at least one."""
+    taken: list[str] = []
+    for line in lines:
+        room -= of_text(line) + 1
+        if taken and room < 0:
+            break
+        taken.append(line)
+    return taken
+
+
 def of_entry(entry: Entry) -> int:
     if isinstance(entry, Compaction):
         return 0
@@ -23,6 +34,12 @@ def of_entry(entry: Entry) -> int:
             count += 2 * _AROUND_A_MESSAGE + of_text(call.arguments)
         return max(count, entry.usage.output_tokens) if entry.native else count
     return count + _AN_IMAGE * len(entry.images) if isinstance(entry, Input | Result) else count
+
+
+def written_for(reply: Reply) -> int:
+    """All that the model wrote, its reasoning too, for when its server has not counted."""
+    said = reply.text + "".join(call.arguments for call in reply.calls)
+    return _AROUND_A_MESSAGE + of_text(f"{said}{reply.native or ''}")
 
 
 def of_tools(tools: Sequence[ToolSpec]) -> int:

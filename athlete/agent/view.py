@@ -1,10 +1,10 @@
 """What the model is shown of a journal. Between compactions it only ever grows at the end."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from athlete.ledger.journal import Journal
-from athlete.messages import Compaction, Entry, Instructions, Note, Result
+from athlete.messages import Compaction, Entry, Input, Instructions, Note, Result
 from athlete.providers import Prompt, ToolSpec
 
 _STUB_LENGTH = 200
@@ -16,8 +16,25 @@ def prompt_for(
     """With a `trial`, as it would be if that compaction were appended now."""
     at, compaction = (len(history.entries), trial) if trial else history.compaction
     before = _compacted(history.entries[:at], compaction) if at else []
-    since = [entry for entry in history.entries[at:] if _is_for_model(entry)]
+    since = _in_reading_order(filter(_is_for_model, history.entries[at:]))
     return Prompt(before + since, tools, session, rewritten=len(before))
+
+
+def _in_reading_order(entries: Iterable[Entry]) -> list[Entry]:
+    """New instructions are stored after the messages that began the turn, but read before them.
+
+    A small model answers whatever comes last.
+    """
+    shown: list[Entry] = []
+    unread = 0  # where those messages begin
+    for entry in entries:
+        if isinstance(entry, Instructions):
+            shown.insert(unread, entry)
+        else:
+            shown.append(entry)
+        if not (isinstance(entry, Input) or (isinstance(entry, Note) and not entry.topic)):
+            unread = len(shown)
+    return shown
 
 
 def _compacted(entries: Sequence[Entry], compaction: Compaction) -> list[Entry]:
@@ -26,7 +43,7 @@ def _compacted(entries: Sequence[Entry], compaction: Compaction) -> list[Entry]:
         parts = ["Earlier messages were replaced by this summary.", compaction.summary]
         parts += [compaction.facts] * bool(compaction.facts)
         if compaction.kept:
-            parts.append("The request that you are working on follows, word for word.")
+            parts.append("The request follows, word for word. Do not repeat what is done.")
         shown += [Note("\n\n".join(parts)), *(entries[position] for position in compaction.kept)]
     for position in range(compaction.start, len(entries)):
         if isinstance(entry := entries[position], Result):

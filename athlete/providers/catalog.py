@@ -88,6 +88,16 @@ class Catalog:
         except UsageError as error:
             raise SettingsError(f"provider.fallback: {error}") from None
 
+    def is_at_hand(self, choice: str) -> bool:
+        """Whether the model is on a server that the settings name, with nothing to download."""
+        try:
+            model, named = self.resolve(choice), [self.resolve(), *self.fallbacks()]
+        except UsageError:
+            return False
+        if model.preset == "local":
+            return any(it.name == model.name for it in named)
+        return any(it.server == model.server for it in named)
+
     @cached_property
     def _configured(self) -> Model:
         provider = self._provider
@@ -143,8 +153,9 @@ class Catalog:
         url = url or own_url
         if url.endswith("/anthropic"):
             api = "anthropic"
-        is_own = url == own_url or (url.startswith("https:") and _preset_at(url) is preset)
-        if key or not (is_own and preset.variables):
+        # A server that you run is recognised by its port, which says nothing of whose it is.
+        is_mirror = not preset.is_free and url.startswith("https:") and _preset_at(url) is preset
+        if key or not ((url == own_url or is_mirror) and preset.variables):
             return Server(preset, url, api, key)
         name = self._variable(preset, "API_KEY")
         if not (name or preset.is_free):

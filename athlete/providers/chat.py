@@ -224,9 +224,12 @@ def _raise_error_in(event: Json) -> None:
 def _usage(usage: Json) -> Usage:
     details = usage.get("prompt_tokens_details") or {}
     cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
+    read, written = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
+    if total := usage.get("total_tokens"):  # some count thinking, which is billed, only here
+        written = max(written, int(total) - read)
     return Usage(
-        input_tokens=int(usage.get("prompt_tokens") or 0),
-        output_tokens=int(usage.get("completion_tokens") or 0),
+        input_tokens=read,
+        output_tokens=written,
         cached_tokens=int(cached or usage.get("cached_tokens") or 0),
         cache_write_tokens=int(details.get("cache_write_tokens") or 0),
     )

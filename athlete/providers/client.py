@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -19,7 +19,7 @@ from athlete.providers import anthropic, chat, failures, responses, visible, win
 from athlete.providers.catalog import Model
 from athlete.providers.concessions import concede
 from athlete.providers.draft import Draft, Habits
-from athlete.providers.failures import ModelError, Rejected, TooLarge, Transient
+from athlete.providers.failures import Malformed, ModelError, Rejected, TooLarge, Transient
 from athlete.providers.local import LocalServer
 from athlete.providers.presets import Api
 from athlete.providers.prompt import Prompt
@@ -43,6 +43,20 @@ _LARGEST_STREAM = 256_000_000
 _LARGEST_ERROR = 64_000
 _SECONDS_TO_END = 1  # a response that is read to its end leaves its connection fit to reuse
 _SECONDS_FOR_WINDOW = 5
+_OPENING_EVENTS = 3  # what a server may send before it finds that it is overloaded
+
+
+@dataclass
+class _Progress:
+    """How far a call had got when it failed."""
+
+    events: int = 0
+    refused: bool = False  # by an error in the stream
+    timed_out: bool = False  # a server that does not stream is silent while the model writes
+
+    @property
+    def is_billed(self) -> bool:
+        return self.timed_out or self.events > (_OPENING_EVENTS if self.refused else 0)
 
 
 class ModelClient:
@@ -75,10 +89,8 @@ class ModelClient:
 
     async def window(self, model: Model) -> int | None:
         """How many tokens the model takes, if that is known."""
-        if model.is_configured and self._settings.provider.context_window:
-            return self._settings.provider.context_window
-        if model.preset == "local":
-            return self._settings.local.context_window
+        if chosen := windows.from_settings(model, self._settings):
+            return chosen
         if model.name not in self._windows:
             await self._learn_window(model)
         return self._windows.get(model.name) or model.server.quirks.window
@@ -106,14 +118,21 @@ class ModelClient:
                 show(Text(shown))
 
         show(Thinking())
-        reply = visible.settle(await self._post(draft.model, data, on_text))
+        progress = _Progress()
+        try:
+            reply = visible.settle(await self._post(draft.model, data, on_text, progress))
+        except ModelError as error:
+            error.is_billed = progress.is_billed or isinstance(error, Malformed)
+            raise
         if not reply.text.startswith(preview.shown):
             show(Thinking())  # what was shown has turned out to be thinking
         if rest := reply.text.removeprefix(preview.shown):
             show(Text(rest))
         return reply
 
-    async def _post(self, model: Model, data: bytes, on_text: Callable[[str], None]) -> Reply:
+    async def _post(
+        self, model: Model, data: bytes, on_text: Callable[[str], None], progress: _Progress
+    ) -> Reply:
         from athlete import http
 
         server, seconds = model.server, self._settings.provider.timeout
@@ -123,7 +142,11 @@ class ModelClient:
         headers = {"Content-Type": "application/json"} | wire.headers(server)
 
         def on_events(events: list[bytes]) -> None:
-            on_text("".join([stream.feed(event) for event in events]))
+            texts = []
+            for event in events:
+                texts.append(stream.feed(event))
+                progress.events += 1
+            on_text("".join(texts))
             patience = _SECONDS_TO_END if stream.is_over else seconds
             silence.reschedule(asyncio.get_running_loop().time() + patience)
 
@@ -137,12 +160,14 @@ class ModelClient:
                     await _read(model, response, on_events)
             except http.network_errors() as error:
                 if not stream.is_over:
+                    progress.timed_out = silence.expired()
                     quiet = f"it was silent for {seconds:g} s (provider.timeout)"
                     reason = quiet if silence.expired() else str(error) or type(error).__name__
                     where = f"the server of {model.name} at {base.hostname}"
                     raise Transient(f"Cannot reach {where}: {reason}.") from None
             return stream.reply()
         except failures.InStream as error:
+            progress.refused = True
             raise failures.classify(model, error.status, {}, error.body) from None
         except _UNREADABLE as error:
             raise Transient(f"The response of {model.name} could not be read ({error}).") from None

@@ -10,7 +10,7 @@ from athlete.providers.draft import Draft
 from athlete.providers.failures import Rejected, TooLarge
 
 _OPTIONAL = re.compile(
-    r"stream_options|prompt_cache_key|cache_control|tool_stream|reasoning_split"
+    r"stream_options|prompt_cache_key|cache_control|tool_stream|reasoning_split|return_progress"
     r"|include(?=\\?[\"'`])"
 )
 _WANTS_REASONING = re.compile(

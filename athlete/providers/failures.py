@@ -17,6 +17,8 @@ from athlete.redaction import redact
 class ModelError(AthleteError):
     """Trying again will not help."""
 
+    is_billed = False  # the model got to work, so the call is likely paid for though it failed
+
     def __init__(self, message: str) -> None:
         super().__init__(redact(message))
 

@@ -34,6 +34,7 @@ _TEMPLATE = _switches(
     {"chat_template_kwargs": {"enable_thinking": False}},
     {"chat_template_kwargs": {"enable_thinking": True}},
 )
+_PROGRESS = {"return_progress": True}  # or it is silent for as long as it reads a prompt
 
 
 @dataclass(frozen=True)
@@ -166,6 +167,7 @@ _ALL = (
         is_free=True,
         window_at="{root}/props",
         thinking=_TEMPLATE,
+        extra=_PROGRESS,
     ),
     Preset(
         "vllm",
@@ -175,6 +177,6 @@ _ALL = (
         vendor_ids=True,
         thinking=_TEMPLATE,
     ),
-    Preset("local", is_free=True, window_at="", thinking=_TEMPLATE),
+    Preset("local", is_free=True, window_at="", thinking=_TEMPLATE, extra=_PROGRESS),
 )
 PRESETS = {preset.name: preset for preset in _ALL}

@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass
 
 from athlete.config import Settings
-from athlete.ledger import Ledger, persistently, spending
+from athlete.ledger import Ledger, Tx, persistently, spending
 from athlete.messages import Json, Usage
 from athlete.providers import Model, ModelError
 
@@ -43,6 +43,11 @@ class Price:
         return sum(count * (tier.input if rate is None else rate) for count, rate in parts) / 1e6
 
 
+def listed_window(tx: Tx, model: Model) -> int | None:
+    """What the price list said, if the model has been looked up."""
+    return (spending.price(tx, model.name, _KEPT_SECONDS) or {}).get("window")
+
+
 class Prices:
     def __init__(self, ledger: Ledger, settings: Settings) -> None:
         self._ledger = ledger
@@ -51,9 +56,9 @@ class Prices:
         self._looking = asyncio.Lock()
 
     async def of(self, model: Model) -> Price:
-        stated = self._provider.input_price, self._provider.output_price
-        if model.is_configured and stated != (None, None):
-            return Price((Tier(0, stated[0] or 0, stated[1]),))
+        given = self._provider.input_price, self._provider.output_price
+        if model.is_configured and (stated := [it for it in given if it is not None]):
+            return Price((Tier(0, stated[0], stated[-1]),))  # one alone stands for both
         if model.is_free:
             return Price((Tier(0, 0, 0),))
         if model.name not in self._known:

@@ -1,9 +1,16 @@
-"""Reading a model's context window from what its server says about itself."""
+"""A model's context window, from the settings or from what its server says about itself."""
 
+from athlete.config import Settings
 from athlete.messages import Json
 from athlete.providers.catalog import Model
 
 _FIELDS = ("max_model_len", "context_length", "context_window", "max_input_tokens", "n_ctx")
+
+
+def from_settings(model: Model, settings: Settings) -> int | None:
+    if model.is_configured and settings.provider.context_window:
+        return settings.provider.context_window
+    return settings.local.context_window if model.preset == "local" else None
 
 
 def url_for(model: Model) -> str:

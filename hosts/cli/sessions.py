@@ -115,6 +115,8 @@ def restore(
     if moved:
         note(moved)
     row = ask(lambda athlete: athlete.archive.restore(file, workspace, name))
+    if model := row.get("model_left_out"):
+        note(f"Its model, {model}, is not one that your settings lead to. /model can choose it.")
     _report(row, as_json, f"Imported as {_introduced(row)}")
 
 

@@ -9,9 +9,11 @@ from athlete.ledger.spending import Day, Spend
 from athlete.messages import Usage
 from athlete.providers.price_lookup import look_up
 from athlete.providers.prices import Price, Tier
-from tests.fakes.model import Fail, Say, use
+from tests.fakes.model import Fail, Raw, Say, chat_events, encoded, use
 from tests.fakes.server import until
 from tests.inside import GUEST
+from tests.processes import WAIT_FOR_GO
+from tests.providers.talk import delta, events
 
 
 @pytest.fixture
@@ -93,6 +95,76 @@ async def test_the_step_cap_parks_a_turn_until_it_is_allowed_more(inside, model)
     assert await inside.athlete.requests() == []
 
 
+async def test_more_steps_allowed_in_the_middle_of_a_call_leave_the_history_valid(inside, model):
+    inside.install.env["ATHLETE_BUDGET__STEPS_PER_TURN"] = "1"
+    model.will(use("run_shell", command=f"touch begun; {WAIT_FOR_GO}"), use("search_files"), "Done")
+    await inside.ask("go")
+    assert "1 steps" in await inside.ask("meanwhile, look around")
+    await inside.ask("/approve 1")
+    await until((inside.workspace / "begun").exists)
+    await inside.ask("/approve 2")
+    (inside.workspace / "go").touch()
+    assert await inside.hears() == "Done"
+
+
+async def test_turns_that_jobs_begin_share_one_step_cap(inside, model):
+    inside.install.allow_everything()
+    inside.install.env["ATHLETE_BUDGET__STEPS_PER_TURN"] = "2"
+    model.will(use("run_shell", command=WAIT_FOR_GO, background=True), "Started")
+    assert await inside.ask("go") == "Started"
+    (inside.workspace / "go").touch()
+    assert "2 steps" in await inside.hears()
+    assert len(model.requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("failure", "counted"),
+    [
+        (Raw(encoded(chat_events(Say(thinking="Long thoughts"))[0])), 2),
+        (events(*[delta(reasoning="hm")] * 9, {"error": {"message": "overloaded"}}), 2),
+        (events(delta(role="assistant"), {"error": {"message": "overloaded"}}), 1),
+    ],
+)
+async def test_a_call_that_fails_counts_once_the_model_has_written(inside, model, failure, counted):
+    model.will(failure, "Fine")
+    assert await inside.ask("go") == "Fine"
+    assert inside.install.rows("SELECT calls FROM usage") == [(counted,)]
+
+
+@pytest.mark.parametrize("stated", [(-5000, 10), (100, -5000), (10**30, 10), (0, 0)])
+async def test_counts_that_cannot_be_true_give_way_to_a_guess(inside, model, stated):
+    usage = dict(zip(("prompt_tokens", "completion_tokens"), stated, strict=True))
+    model.will(events(delta("stop", reasoning="hm " * 900, content="Fine"), {"usage": usage}))
+    assert await inside.ask("go") == "Fine"
+    [counts] = inside.install.rows("SELECT input_tokens, output_tokens FROM usage")
+    assert all(500 < it < 5000 for it in counts)
+
+
+@pytest.mark.parametrize("stated", ["INPUT", "OUTPUT"])
+async def test_one_stated_price_stands_for_both(inside, model, stated):
+    inside.install.env[f"ATHLETE_PROVIDER__{stated}_PRICE"] = "1000"
+    await inside.ask("go")
+    assert inside.install.rows("SELECT usd FROM usage") == [(pytest.approx(0.11),)]
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "window"),
+    [("PRESET", "minimax", "200,000"), ("MODEL", "local/a/b", "16,384")],
+)
+async def test_usage_knows_a_window_before_any_call(inside, setting, value, window):
+    inside.install.env[f"ATHLETE_PROVIDER__{setting}"] = value
+    shown = await inside.ask("/usage")
+    assert f"of {window} tokens" in shown and "assumed" not in shown
+
+
+async def test_usage_says_that_the_window_is_assumed_for_as_long_as_it_is(inside, model):
+    await inside.ask("word " * 2000)
+    assert "the window is assumed" in await inside.ask("/usage")
+    model.will(Fail(400, "This model's maximum context length is 60000 tokens."))
+    await inside.ask("more")
+    assert "of 60,000 tokens" in await inside.ask("/usage")
+
+
 async def test_usage_counts_what_was_billed_and_not_what_was_refused(inside, model, dollar_a_call):
     inside.install.env["ATHLETE_BUDGET__DAILY_USD"] = "20"
     model.will(Fail(429, headers={"Retry-After": "0"}), "Fine")
@@ -107,6 +179,7 @@ async def test_a_known_model_is_priced_with_no_setting(inside, model):
     inside.install.env["ATHLETE_PROVIDER__MODEL"] = "gpt-4o"
     await inside.ask("go")
     assert inside.install.rows("SELECT usd FROM usage") == [(pytest.approx(0.00035),)]
+    assert "assumed" not in await inside.ask("/usage")
 
 
 async def test_an_idle_athlete_calls_no_model(inside, model):

@@ -1,4 +1,6 @@
+import asyncio
 import json
+import re
 from itertools import pairwise
 
 import pytest
@@ -129,9 +131,65 @@ async def test_compact_by_hand_summarises_and_answers_nothing(inside, model):
     play(model, ["A long answer. " * 200])
     await inside.ask("about tortoises")
     await inside.ask("/compact")
-    assert "Compacted from" in await inside.hears()
+    after = re.search(r"Compacted from .* to ([\d,]+)", await inside.hears())[1]
+    assert f"Context: about {after} of" in await inside.ask("/usage")
     assert "tortoises" in said(model.requests[-1])
     assert len(model.requests) == 2
     await inside.ask("next")
     assert "SUMMARY" in model.heard()[0]
     assert "tortoises" not in said(model.requests[-1])
+
+
+async def test_a_request_that_was_stopped_is_not_revived_by_a_summary(inside, model):
+    play(model, [Say("Starting", wait=asyncio.Event())])
+    await inside.say("Delete the backups")
+    await model.asked()
+    await inside.ask("/stop")
+    await inside.ask("/compact")
+    await inside.hears()
+    await inside.ask("hello")
+    _, request, stopped, _ = model.heard()
+    assert request.endswith("Delete the backups")
+    assert "stopped this work" in stopped
+
+
+async def test_an_answered_request_does_not_stay_as_the_live_one(inside, model):
+    for number in range(6):
+        (inside.workspace / f"r{number}").write_text(f"body {number} " * 500)
+    play(model, [Say("Starting", wait=asyncio.Event())])
+    await inside.say("Old request")
+    await model.asked()
+    await inside.ask("/stop")
+    await inside.ask("/compact")
+    await inside.hears()
+    await inside.ask("never mind")
+    play(model, [use("read_file", path=f"r{number}") for number in range(6)])
+    await inside.ask("New request")
+    assert "left out" in model.heard("tool")[0]
+    assert "Old request" not in said(model.requests[-1])
+
+
+async def test_an_answer_cut_off_by_a_full_window_can_go_on_after_the_summary(inside, model):
+    play(model, [Say("verse " * 3500 + "and the last wo", finish="length"), "rd."])
+    assert (await inside.ask("sing")).endswith("the last word.")
+    assert is_summary(model.requests[-2])
+    assert "and the last wo" in said(model.requests[-1])
+
+
+async def test_changed_instructions_come_before_the_message_that_they_apply_to(inside, model):
+    await inside.ask("hello")
+    await inside.ask("/role coding")
+    await inside.ask("fix it")
+    _, instructions, request = model.heard()
+    assert "instructions are now" in instructions
+    assert request.endswith("fix it")
+    before = model.requests[-1]["messages"]
+    await inside.ask("thanks")
+    assert model.requests[-1]["messages"][: len(before)] == before
+
+
+async def test_a_small_window_is_not_summarised_at_every_step(inside, model):
+    inside.install.env["ATHLETE_PROVIDER__CONTEXT_WINDOW"] = "4096"
+    play(model, writes(40, 600))
+    assert await inside.ask(REQUEST) == "Done"
+    assert sum(map(is_summary, model.requests)) <= 20

@@ -51,6 +51,18 @@ async def test_the_first_model_is_used_again_once_it_is_back(inside, model, monk
     assert [await inside.hears(), await inside.ask("again")] == ["spare", "test-model"]
 
 
+@pytest.mark.parametrize("status", [400, 404])
+async def test_a_fallback_that_cannot_work_does_not_end_the_wait(inside, model, soon, status):
+    inside.install.env["ATHLETE_PROVIDER__FALLBACK"] = "misspelt"
+    first = iter([DOWN] * 3)
+    model.default = lambda request: (
+        Fail(status, "no such model") if request["model"] == "misspelt" else next(first, "Back")
+    )
+    told = await inside.ask("go")
+    assert all(it in told for it in ("overloaded", "no such model", "The work is kept"))
+    assert await inside.hears() == "Back"
+
+
 async def test_a_spent_quota_is_told_once_and_not_tried_again(inside, model):
     model.default = Fail(402, "no credit")
     assert "credit or quota is spent" in await inside.ask("go")

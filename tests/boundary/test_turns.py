@@ -49,7 +49,7 @@ async def test_each_request_repeats_the_last_even_when_the_project_notes_change(
     notes.write_text("Use spaces.")
     await inside.start()
     await inside.ask("again")
-    assert "Use spaces." in model.heard()[-1]
+    assert "Use spaces." in model.heard()[-2]
     for before, after in zip(model.requests, model.requests[1:], strict=False):
         assert after["tools"] == before["tools"]
         assert after["messages"][: len(before["messages"])] == before["messages"]

@@ -58,6 +58,11 @@ def test_a_usual_key_does_not_follow_its_preset_to_another_url(catalog, url):
     assert models.resolve().server.key == ""
 
 
+def test_a_port_does_not_make_a_server_the_providers_own(catalog):
+    models = catalog(model="m", base_url="https://example.com:11434/v1", OLLAMA_API_KEY="sk-mine")
+    assert (models.resolve().preset, models.resolve().server.key) == ("ollama", "")
+
+
 def test_a_usual_url_variable_moves_the_server_and_its_key(catalog):
     url = "http://127.0.0.1:1/v1"
     model = catalog(model="m", OPENAI_BASE_URL=f"{url}/", OPENAI_API_KEY="sk-openai").resolve()

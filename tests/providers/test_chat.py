@@ -213,3 +213,19 @@ async def test_a_refused_field_is_given_up_for_good(talk_to, refused, said, give
     asked = len(talk.fake.requests)
     await talk.step()
     assert len(talk.fake.requests) == asked + 1 > 2
+
+
+async def test_thinking_that_only_the_total_counts_is_output(talk_to):
+    talk = await talk_to(preset="gemini")
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 900}
+    reply = await talk.step(events(delta("stop", content="Hi"), {"usage": usage}))
+    assert reply.usage == Usage(100, 800)
+
+
+async def test_llama_cpp_is_asked_for_signs_of_life_while_it_reads_a_prompt(talk_to):
+    talk = await talk_to(preset="llama.cpp")
+    reading = delta(role="assistant", content=None) | {"prompt_progress": {"processed": 2048}}
+    assert (await talk.step(events(reading, delta("stop", content="Hi")))).text == "Hi"
+    assert talk.sent["return_progress"]
+    await talk.step(Fail(400, "unknown field return_progress"), "Hi")
+    assert "return_progress" not in talk.sent

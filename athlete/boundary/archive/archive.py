@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -57,7 +58,12 @@ class Archive:
         from athlete.boundary.archive import snapshots
 
         original = await asyncio.to_thread(snapshots.read, file, self._desk.settings, workspace)
-        return await self.describe(await copies.create(self._desk, original, name))
+        # A file must not choose who is sent the conversation, or what is downloaded and run.
+        left_out = {}
+        if (model := original.facts["model"]) and not self._desk.catalog.is_at_hand(model):
+            original = replace(original, facts=original.facts | {"model": None})
+            left_out = {"model_left_out": model}
+        return await self.describe(await copies.create(self._desk, original, name)) | left_out
 
     async def delete(self, reference: str) -> None:
         """The row goes last, so a deletion that is cut short can be made again."""

@@ -27,7 +27,7 @@ CARRIED = ("title", "permissions", "model", "thinking", "role", "todos")
 class Original:
     person: int
     workspace: Path
-    facts: Json  # the columns in CARRIED
+    facts: Json  # columns of the session, those in CARRIED at least
     history: journal.Timed
     folder: str  # what the history calls the session's folder
     put_files: Callable[[Path], None]
@@ -36,7 +36,7 @@ class Original:
 
 async def fork(desk: Desk, source: Session, name: str | None) -> str:
     history = await desk.ledger.read(journal.timed, source.id)
-    facts = {column: getattr(source, column) for column in CARRIED}
+    facts = {column: getattr(source, column) for column in (*CARRIED, "loaded")}
     folder = desk.home.session(source.id)
     put_files = partial(_copy_folder, folder)
     original = Original(source.person, source.workspace, facts, history, str(folder), put_files)

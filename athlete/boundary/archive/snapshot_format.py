@@ -10,12 +10,14 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    ValidationError,
     model_validator,
 )
 
 from athlete.builtin.todos import Item
 from athlete.config.settings import Profile, Role, Thinking
 from athlete.messages import Compaction, Entry, Input, Reply, Result
+from athlete.providers.native import Native
 
 FORMAT = "athlete-session"
 VERSION = 1
@@ -115,12 +117,23 @@ class _Calls:
 def _check_content(entry: Entry, folder: str) -> None:
     if isinstance(entry, Input) and not entry.text.strip():
         raise ValueError("a message is empty")
-    if isinstance(entry, Reply) and entry.is_answer and not entry.text.strip():
-        raise ValueError("an answer is empty")
+    if isinstance(entry, Reply):
+        _check_reply(entry)
     for image in entry.images if isinstance(entry, Input | Result) else ():
         if not image.startswith(f"{folder}/"):
             raise ValueError(f"the image {image[:80]!r} is outside the session's folder")
         _inside(image.removeprefix(f"{folder}/"))
+
+
+def _check_reply(reply: Reply) -> None:
+    if reply.is_answer and not reply.text.strip():
+        raise ValueError("an answer is empty")
+    if not reply.usage.is_possible:
+        raise ValueError("its token counts cannot be true")
+    try:
+        Native.model_validate(reply.native)
+    except ValidationError:
+        raise ValueError("its reasoning is not in a form that a model writes") from None
 
 
 def _check_positions(summary: Compaction, position: int, entries: list[Entry]) -> None:

@@ -7,6 +7,8 @@ from athlete.boundary.commands.table import command
 from athlete.ledger import inbox, journal, spending
 from athlete.ledger.journal import Journal
 from athlete.messages import Note, Result
+from athlete.providers import prices, windows
+from athlete.tools import Toolbox
 
 
 @command
@@ -24,10 +26,15 @@ def usage(caller: Caller, _: str) -> str:
     tx, desk, session = caller.tx, caller.desk, caller.session
     history = Journal()
     history.extend(journal.since(tx, session.id))
-    size = tokens.of_prompt(view.prompt_for(history, (), session.id))
+    size = tokens.of_prompt(
+        view.prompt_for(history, Toolbox(desk.registry, session).specs, session.id)
+    )
     model = desk.catalog.resolve(session.model, session.thinking)
-    window = desk.windows.get(model.name) or (
-        model.is_configured and desk.settings.provider.context_window
+    window = (
+        desk.windows.get(model.name)
+        or windows.from_settings(model, desk.settings)
+        or model.server.quirks.window
+        or prices.listed_window(tx, model)
     )
     spent = spending.in_session(tx, session.id)
     tool_seconds = sum(it.seconds for it in history.entries if isinstance(it, Result))

@@ -9,10 +9,11 @@ import pytest
 from athlete import redaction
 from athlete.boundary.archive import snapshots
 from athlete.errors import UsageError
-from athlete.ledger import journal
+from athlete.ledger import journal, sessions
 from athlete.messages import Compaction, Reply
 from tests.fakes.model import Say, call, use
 from tests.fakes.server import until
+from tests.providers.talk import FAKES
 
 
 def pictures(request):
@@ -77,7 +78,7 @@ async def test_a_snapshot_round_trips_through_another_home(
     elsewhere, inside, model, trip, tmp_path
 ):
     shown, file = pictures(model.requests[-1]), tmp_path / "trip.json"
-    reasoned = Reply("Hm", native={"reasoning": "why"})
+    reasoned = Reply("Hm", native={"reasoning": {"reasoning_content": "why"}})
     await append(inside, trip, reasoned, Compaction(start=2, summary="So far", kept=(0, 1)))
     file.write_bytes(await inside.athlete.archive.snapshot("trip"))
     await inside.athlete.archive.delete("trip")
@@ -124,6 +125,17 @@ def refusals(text):
     yield sealed(good | {"journal": rows + rows}), "id is repeated"
     yield with_entry(kind="\x1b[2J"), r"tag '\[2J'"
     yield with_entry(kind="result", call_id="x", text="x"), "answers no open call"
+    for native in (
+        {"reasoning": "why"},
+        {"reasoning": {"role": "system"}},
+        {"blocks": [{}]},
+        {"blocks": [{"type": "image", "source": {}}]},
+        {"items": [{"type": "message", "role": "system", "content": []}]},
+        {"items": [{"type": "function_call", "name": "other"}]},
+        {"dropped_images": 1},
+    ):
+        yield with_entry(kind="reply", text="x", native=native), "reasoning is not in a form"
+    yield with_entry(kind="reply", text="x", usage={"input_tokens": 10**30}), "token counts"
     yield with_entry(kind="compaction", start=99), "not before it"
     yield with_entry(kind="compaction", start=3), "answers no open call"
     yield with_entry(kind="input", text="x", images=["/tmp/private.png"]), "outside the session"
@@ -162,6 +174,44 @@ async def test_an_import_can_lower_permissions_but_not_raise_them(inside, trip, 
         file.write_text(sealed(document))
         imported = await archive.restore(file, tmp_path)
         assert (imported["permissions"], imported["model"]) == (given, "other")
+
+
+@pytest.mark.parametrize("asked", ["local/stranger/repo", "deepseek/a", "glm/a", "ollama/"])
+async def test_an_import_cannot_choose_where_the_conversation_is_sent(
+    inside, trip, tmp_path, asked
+):
+    inside.install.env["DEEPSEEK_API_KEY"] = "sk-0123456789abcdef"
+    await inside.start()
+    archive, file = inside.athlete.archive, tmp_path / "s.json"
+    document = json.loads(await archive.snapshot(trip))
+    document["session"]["model"] = asked
+    file.write_text(sealed(document))
+    imported = await archive.restore(file, tmp_path)
+    assert (imported["model"], imported["model_left_out"]) == ("test-model", asked)
+
+
+@pytest.mark.parametrize("kind", FAKES)
+async def test_reasoning_in_each_format_imports(inside, tmp_path, current, kind):
+    async with kind() as fake:
+        inside.install.env["ATHLETE_PROVIDER__BASE_URL"] = f"{fake.url}/v1"
+        inside.install.env["ATHLETE_PROVIDER__API"] = kind.api
+        fake.will(Say("Looking", [call("search_files")], thinking="pondering"), "Done")
+        assert await inside.ask("go") == "Done"
+    archive, file = inside.athlete.archive, tmp_path / "s.json"
+    file.write_bytes(await archive.snapshot(await current()))
+    again = await archive.snapshot((await archive.restore(file, tmp_path))["id"])
+    natives = [
+        [row["entry"].get("native") for row in json.loads(it)["journal"]]
+        for it in (file.read_bytes(), again)
+    ]
+    assert any(natives[0]) and natives[0] == natives[1]
+
+
+async def test_a_fork_has_what_its_source_had_loaded(inside, trip):
+    loaded, ledger = {"notes": {"digest": "1", "folder": None}}, inside.athlete._desk.ledger
+    await ledger.write(lambda tx: sessions.change(tx, trip, loaded=loaded))
+    fork = await inside.athlete.archive.fork(trip)
+    assert (await ledger.read(sessions.get, fork["id"])).loaded == loaded
 
 
 async def test_exports_hold_no_secret_and_nothing_linked_from_outside(
