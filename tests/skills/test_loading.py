@@ -155,14 +155,18 @@ async def test_a_trigger_is_a_hint_and_loads_nothing(inside, shelf, said, hinted
     assert ("may fit: helper" in sent) == hinted and "Secret steps." not in sent
 
 
-async def test_500_skills_add_little_to_the_prompt_and_each_can_be_found(inside, shelf):
+async def test_500_skills_add_little_to_the_prompt_and_crowd_nothing_out(inside, install, shelf):
     await inside.ask("hello")
     many(shelf, 500)
     skill(shelf, "zoning", "Checks planning permits.")
+    servers = {f"server{number}": {"command": "true"} for number in range(10)}
+    (install.home / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    await inside.start()
     await inside.ask("/new")
     await inside.ask("hello")
     before, after = map(len, inside.model.wire)
     assert after < before * 1.5 and b"write-skill" in inside.model.wire[-1]
+    assert inside.model.wire[-1].count(b"- mcp:server") == 10
     assert "- zoning: Checks" in await inside.use("load_skill", name="planning permits")
 
 
