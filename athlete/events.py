@@ -78,6 +78,11 @@ class Backgrounded:
 
 
 @dataclass(frozen=True, slots=True)
+class BoardChanged:
+    lead: str
+
+
+@dataclass(frozen=True, slots=True)
 class Queued:
     """The outbox has something for this route."""
 
@@ -94,7 +99,7 @@ class Changed:
     """Look at the ledger afresh. This is all that one process ever tells another."""
 
 
-Signal = Wake | Stopped | Backgrounded | Queued | Errands | Changed
+Signal = Wake | BoardChanged | Stopped | Backgrounded | Queued | Errands | Changed
 Event = Progress | Signal
 
 

@@ -9,6 +9,7 @@ Scope = Literal["once", "session", "always"]
 Json = dict[str, Any]
 
 TERMINAL = "terminal"
+CHECK = "run_check"  # the tool that only the runtime calls; such a call's id begins with this
 
 
 class Route(NamedTuple):

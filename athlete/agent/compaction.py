@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from athlete.agent import summary, tokens, view
 from athlete.agent.calling import ModelCaller
 from athlete.events import Status
-from athlete.ledger import Tx, jobs, journal, requests, sessions
+from athlete.ledger import Tx, jobs, journal, requests, sessions, tasks
 from athlete.ledger.turns import Turn
 from athlete.messages import Entry, Input, Note, Reply, Result
 from athlete.providers import ToolSpec
@@ -114,6 +114,9 @@ def _facts(tx: Tx, turn: Turn, replaced: Sequence[Entry], room: int) -> str:
     sections = {
         "Your todos": [f"[{item['status']}] {item['text']}" for item in session.todos],
         "Skills you loaded (load one again to reread it)": list(session.loaded),
+        "Delegated tasks still open": [
+            f"{it}: {it.status}" for it in tasks.unended(tx, session.id)[:30]
+        ],
         "Jobs still running": [f"{job.id}: {job.command[:200]}" for job in running],
         "Requests still waiting": [f"{it.id}: {it.summary[:200]}" for it in waiting],
         "Files you have read or changed": tokens.fitting(files, room),

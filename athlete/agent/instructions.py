@@ -4,6 +4,7 @@ import platform
 from functools import cache
 from importlib.resources import files
 
+from athlete.agent.roles import Role
 from athlete.config import Profile
 from athlete.errors import UsageError
 from athlete.redaction import redact
@@ -13,13 +14,18 @@ from athlete.workspace.paths import Workspace
 _LONGEST_PROJECT_NOTES = 32_000
 
 
-def instructions(workspace: Workspace, profile: Profile, role: str) -> str:
+def instructions(workspace: Workspace, profile: Profile, role: Role | str) -> str:
+    """`role` is a worker's, or the name of a lead's."""
     facts = (
         f"Workspace: {workspace.root} ({platform.system()}). Paths are relative to it.\n"
         f"Scratch files: {workspace.scratch}\n"
         f"Permissions: {profile}"
     )
-    parts = (_bundled("lead.md"), _bundled(f"roles/{role}.md"), facts, _project_notes(workspace))
+    if isinstance(role, Role):
+        common, own = _bundled("worker.md"), role.instructions
+    else:
+        common, own = _bundled("lead.md"), _bundled(f"leads/{role}.md")
+    parts = (common, own, facts, _project_notes(workspace))
     return redact("\n\n".join(filter(None, parts)))
 
 

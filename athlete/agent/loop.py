@@ -6,8 +6,9 @@ Nothing here knows whether the turn is new or was cut short by a crash: both are
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import Protocol
 
-from athlete.agent import budget, compaction, guards, replies, tokens, view
+from athlete.agent import budget, compaction, guards, replies, roles, tokens, view
 from athlete.agent.calling import ModelCaller, Parked, Response
 from athlete.agent.instructions import instructions
 from athlete.ledger import Tx, journal, outbox, turns
@@ -23,17 +24,35 @@ _FITS_ANY_WINDOW = 1_600  # below this, the server is not even asked for its win
 _OVERFLOWS = 4
 
 
+class BeforeAnswer(Protocol):
+    def lets_pass(self, tx: Tx, turn: Turn) -> bool:
+        """Whether an answer can go straight to the person. If not, it becomes `turn.claim`."""
+
+    async def examine(self, turn: Turn) -> bool:
+        """Take the claim one step on. True if the turn is over or waits."""
+
+
 @dataclass(frozen=True)
 class Agent:
     caller: ModelCaller
     registry: Registry
     gate: Gate
     recorder: Recorder
+    judge: BeforeAnswer
 
     async def run(self, turn: Turn) -> None:
         """Go on until the turn has ended or waits."""
-        toolbox = Toolbox(self.registry, turn.session)
-        await _Loop(self.caller, self.gate, self.recorder, turn, toolbox).run()
+        session, settings = turn.session, self.gate.settings
+        role = roles.load(self.gate.home, session.role or roles.DEFAULT) if session.lead else None
+        toolbox = Toolbox(self.registry, session, role.tools if role else None)
+        (workspace := Workspace.of(session, self.gate.home)).prepare()
+        told = instructions(
+            workspace, policy.profile_of(session, settings), role or session.role or settings.role
+        )
+        loop = _Loop(self.caller, self.gate, self.recorder, self.judge, turn, toolbox)
+        await loop.run(
+            f"{told}\n\n{loading.catalogue(toolbox, settings.skills.prompt_bytes)}".strip()
+        )
 
 
 @dataclass(frozen=True)
@@ -41,16 +60,21 @@ class _Loop:
     caller: ModelCaller
     gate: Gate
     recorder: Recorder
+    judge: BeforeAnswer
     turn: Turn
     toolbox: Toolbox
 
-    async def run(self) -> None:
-        turn, current, steps = self.turn, self._instructions(), 0
+    async def run(self, current: str) -> None:
+        turn, steps = self.turn, 0
         with suppress(Parked):
             while True:
                 if calls := turn.journal.open_calls():
                     await self.toolbox.refresh(turn.session)
                     if not await self.gate.advance(turn, self.toolbox, calls):
+                        return
+                    continue
+                if turn.claim is not None:
+                    if await self.judge.examine(turn):
                         return
                     continue
                 await turn.commit(partial(_catch_up, turn, current, steps))
@@ -60,13 +84,6 @@ class _Loop:
                 if await self._compact_by_hand() or await self._step():
                     return
                 steps += 1
-
-    def _instructions(self) -> str:
-        session, settings = self.turn.session, self.gate.settings
-        (workspace := Workspace.of(session, self.gate.home)).prepare()
-        profile, role = policy.profile_of(session, settings), session.role or settings.role
-        skills = loading.catalogue(self.toolbox, settings.skills.prompt_bytes)
-        return f"{instructions(workspace, profile, role)}\n\n{skills}".strip()
 
     async def _step(self) -> bool:
         """One response from the model, if the limits allow. True if the turn is over or waits."""
@@ -95,7 +112,8 @@ class _Loop:
 
         def store(tx: Tx) -> bool:
             response.settle(tx)
-            return replies.record(tx, turn, reply)
+            unchecked = reply.is_answer and self.judge.lets_pass(tx, turn)
+            return replies.record(tx, turn, reply, unchecked=unchecked)
 
         return await turn.commit(store)
 

@@ -7,7 +7,7 @@ from itertools import chain
 from athlete.agent import guards
 from athlete.ledger import Tx, journal, outbox, requests, turns
 from athlete.ledger.turns import Turn
-from athlete.messages import Call, Note, Reply, Result, new_call_id
+from athlete.messages import CHECK, Call, Note, Reply, Result, new_call_id
 from athlete.redaction import redact
 
 _CALL_CUT_OFF = "Not run: your response hit the output limit. Do it in smaller pieces."
@@ -19,20 +19,25 @@ def storable(reply: Reply, used_ids: set[str]) -> Reply:
     calls: list[Call] = []
     for call in reply.calls:
         is_new = call.id not in used_ids and all(call.id != earlier.id for earlier in calls)
-        id = call.id if is_new and call.id.isascii() and call.id else new_call_id()
+        is_usable = call.id and call.id.isascii() and not call.id.startswith(CHECK)
+        id = call.id if is_new and is_usable else new_call_id()
         name = re.sub(r"[^\w-]", "_", call.name[:64], flags=re.ASCII) or "unnamed"
+        name = f"{name}_" if name == CHECK else name
         calls.append(Call(id, name, redact(call.arguments)))
     return replace(reply, text=redact(reply.text), calls=tuple(calls))
 
 
-def record(tx: Tx, turn: Turn, reply: Reply) -> bool:
-    """True if that ended the turn."""
+def record(tx: Tx, turn: Turn, reply: Reply, *, unchecked: bool) -> bool:
+    """True if that ended the turn. Unless it may go `unchecked`, an answer is kept as a claim."""
     session, entries = turn.session.id, turn.journal.entries
     journal.append(tx, session, reply)
-    if reply.is_answer:
-        _deliver(tx, turn, reply)
-        turn.become(tx, "done")
+    text = "" if reply.calls else journal.answer_in(chain([reply], reversed(entries)))
+    if reply.is_answer and unchecked:
+        deliver(tx, turn, text)
+        turn.become(tx, "done", outcome=text)
         return True
+    if reply.is_answer:
+        turn.set_claim(tx, text)
     if not reply.cut_off:
         return False
     journal.append(tx, session, *(Result(it.id, _CALL_CUT_OFF, True) for it in reply.calls))
@@ -40,15 +45,17 @@ def record(tx: Tx, turn: Turn, reply: Reply) -> bool:
         if not reply.calls:
             journal.append(tx, session, Note(_TEXT_CUT_OFF, "continue"))
         return False
-    if not reply.calls:
-        _deliver(tx, turn, reply)
+    if text and not turn.session.lead:
+        deliver(tx, turn, text)
     turns.fail(tx, turn.session, "The model kept hitting its output limit.")
     return True
 
 
-def _deliver(tx: Tx, turn: Turn, reply: Reply) -> None:
-    session, text = turn.session, journal.answer_in(chain([reply], reversed(turn.journal.entries)))
-    waiting = [it.id for it in requests.pending_in(tx, session.id) if it.person == session.person]
+def deliver(tx: Tx, turn: Turn, text: str) -> None:
+    session = turn.session
+    waiting = [
+        it.id for it in requests.pending_under(tx, session.id) if it.person == session.person
+    ]
     for number in waiting:
         text += f"\n\nRequest {number} is still waiting: /approve {number} or /deny {number}"
     reminds_of = waiting[-1] if waiting else None

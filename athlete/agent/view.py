@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from athlete.ledger.journal import Journal
-from athlete.messages import Compaction, Entry, Input, Instructions, Note, Result
+from athlete.messages import CHECK, Compaction, Entry, Input, Instructions, Note, Reply, Result
 from athlete.providers import Prompt, ToolSpec
 
 _STUB_LENGTH = 200
@@ -57,6 +57,11 @@ def _compacted(entries: Sequence[Entry], compaction: Compaction) -> list[Entry]:
 
 
 def _is_for_model(entry: Entry) -> bool:
+    """It is not shown the runtime's checks, only a note when one has failed."""
+    if isinstance(entry, Reply):
+        return not (entry.calls and entry.calls[0].id.startswith(CHECK))
+    if isinstance(entry, Result):
+        return not entry.call_id.startswith(CHECK)
     return entry.topic != "compact" if isinstance(entry, Note) else entry.kind != "compaction"
 
 

@@ -23,7 +23,9 @@ from athlete.ledger.errands import Action
 from athlete.mcp import McpSource
 from athlete.messages import Json, Route, Scope
 from athlete.orchestrator import Orchestrator
+from athlete.orchestrator.board.source import BoardTools
 from athlete.orchestrator.duty import Duty
+from athlete.orchestrator.judge import Judge
 from athlete.orchestrator.undo import Report, Undo, ask_for
 from athlete.providers import Catalog, ModelClient
 from athlete.providers.prices import Prices
@@ -57,6 +59,7 @@ class Athlete:
         registry = Registry(
             {
                 "builtin": Source(builtin.TOOLS),
+                "board": BoardTools(home, settings),
                 "skill": Skills(home),
                 "mcp": McpSource(home, settings),
                 "host": Source(host_tools),
@@ -81,8 +84,14 @@ class Athlete:
             model = ModelClient(home, settings)
             stack.push_async_callback(model.close)
             caller = ModelCaller(settings, catalog, model, Prices(ledger, settings), desk.windows)
-            agent = Agent(caller, registry, Gate(settings, home, shell, [undo.prepare]), recorder)
-            duty = Duty(serving=work == "serve")
+            agent = Agent(
+                caller,
+                registry,
+                Gate(settings, home, shell, [undo.prepare]),
+                recorder,
+                Judge(settings),
+            )
+            duty = Duty(settings, serving=work == "serve")
             orchestrator = Orchestrator(ledger, bus, agent, shell, undo, duty)
             stack.push_async_callback(orchestrator.close)
             stack.enter_context(bus.listening(orchestrator.on_event))
@@ -108,7 +117,7 @@ class Athlete:
 
         def decide(tx: Tx) -> tuple[str, bool]:
             decided = decisions.decide(
-                tx, people.OWNER, request, approve=approve, direct=True, scope=scope
+                tx, self.settings, people.OWNER, request, approve=approve, direct=True, scope=scope
             )
             terminal = sessions.get(tx, decided.session).terminal
             attended = terminal is not None and tx.is_alive(terminal)
@@ -201,6 +210,9 @@ class Athlete:
 
     async def gate_decisions(self, session: str | None = None, limit: int = 50) -> list[Json]:
         return await self._read(queries.decision_rows, self._desk, session, limit)
+
+    async def tasks(self, session: str | None = None) -> list[Json]:
+        return await self._read(queries.task_rows, self._desk, session)
 
     async def jobs(self) -> list[Json]:
         return await self._read(queries.job_rows, self._desk, None)

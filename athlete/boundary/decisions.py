@@ -2,18 +2,27 @@
 
 from athlete.agent import budget
 from athlete.boundary.caller import Caller
+from athlete.config import Settings
 from athlete.errors import UsageError
 from athlete.ledger import Tx, grants, outbox, requests, sessions
 from athlete.ledger.requests import Request
 from athlete.messages import Scope
 from athlete.orchestrator import undo
+from athlete.orchestrator.board.declaring import decide_plan
 from athlete.tools import approvals
 
 _SCOPES: dict[str, Scope] = {"once": "once", "session": "session", "always": "always"}
 
 
 def decide(
-    tx: Tx, person: int, number: int, *, approve: bool, direct: bool, scope: Scope
+    tx: Tx,
+    settings: Settings,
+    person: int,
+    number: int,
+    *,
+    approve: bool,
+    direct: bool,
+    scope: Scope,
 ) -> Request:
     """If `direct`, the caller goes on to run the errand that this may leave."""
     request = requests.get(tx, number)
@@ -25,6 +34,8 @@ def decide(
         raise UsageError(f"Request {number} was already {request.status}.")
     if request.kind == "undo":
         undo.decide(tx, request, approve=approve, direct=direct)
+    elif request.kind == "plan":
+        decide_plan(tx, settings, request, approve=approve)
     elif request.kind != "call":
         budget.decide(tx, request, approve=approve)
     elif approve and scope != "once":
@@ -81,7 +92,13 @@ def _in_view(caller: Caller, pending: list[Request]) -> list[Request]:
 
 def _answer_one(caller: Caller, number: int, approve: bool, scope: Scope) -> str:
     decide(
-        caller.tx, caller.person, number, approve=approve, direct=caller.in_terminal, scope=scope
+        caller.tx,
+        caller.desk.settings,
+        caller.person,
+        number,
+        approve=approve,
+        direct=caller.in_terminal,
+        scope=scope,
     )
     lasting = {"session": " for this session", "always": " for good in this workspace"}
     return f"{'Approved' if approve else 'Denied'} request {number}{lasting.get(scope, '')}."

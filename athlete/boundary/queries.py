@@ -16,14 +16,17 @@ from athlete.ledger import (
     requests,
     said,
     sessions,
+    tasks,
     turns,
 )
 from athlete.ledger.sessions import Session
 from athlete.messages import Json
+from athlete.orchestrator.board import reports
 from athlete.redaction import redact
 from athlete.tools import Toolbox, policy
 
 _ENDED_JOBS_LISTED = 20
+_ENDED_TASKS_LISTED = 1000
 _LONGEST_SEARCH = 200
 
 
@@ -31,7 +34,7 @@ def _time(desk: Desk, moment: float) -> str:
     return desk.local_time(moment).isoformat(timespec="seconds")
 
 
-def state_of(tx: Tx, session: str) -> str:
+def state_of(tx: Tx, desk: Desk, session: str) -> str:
     turn = turns.open_turn(tx, session)
     if turn and turn.status == "running":
         return "working" if tx.is_alive(turn.process) else "interrupted"
@@ -39,15 +42,17 @@ def state_of(tx: Tx, session: str) -> str:
         return "queued"
     if turn and turn.wake_at:
         return "retrying" if turn.wake_at > tx.now else "queued"
-    return "waiting" if turn or requests.pending_in(tx, session) else "idle"
+    board = reports.activity(tx, desk.settings, session)
+    return board or ("waiting" if turn or requests.pending_in(tx, session) else "idle")
 
 
 def session_row(tx: Tx, desk: Desk, session: Session) -> Json:
     return {
         "id": session.id,
         "name": session.name,
+        "lead": session.lead,
         "title": session.title,
-        "state": state_of(tx, session.id),
+        "state": state_of(tx, desk, session.id),
         "person": "owner" if session.is_owners else f"guest {session.person}",
         "channel": session.route.channel,
         "workspace": str(session.workspace),
@@ -105,6 +110,17 @@ def decision_rows(tx: Tx, desk: Desk, session: str | None, limit: int) -> list[J
     ]
 
 
+def task_rows(tx: Tx, desk: Desk, session: str | None) -> list[Json]:
+    """Every task that has not ended, and the latest that have."""
+    found = sessions.find(tx, None, session) if session else None
+    if session and not found:
+        raise UsageError(f"There is no session {session}. `athlete sessions` lists them.")
+    leads = [found.id] if found else tasks.busy_leads(tx)
+    rows = [row for lead in leads for row in reports.rows(tx, desk.settings, lead)]
+    ended = tasks.latest_ended(tx, found.id if found else None, _ENDED_TASKS_LISTED)
+    return sorted(rows + [reports.ended_row(tx, it) for it in ended], key=lambda it: it["id"])
+
+
 def job_rows(tx: Tx, desk: Desk, person: int | None) -> list[Json]:
     rows = []
     for job in jobs.recent(tx, person, _ENDED_JOBS_LISTED):
@@ -154,6 +170,9 @@ def status(tx: Tx, desk: Desk) -> Json:
         "sessions": [session_row(tx, desk, sessions.get(tx, it)) for it in turns.busy_sessions(tx)],
         "requests": request_rows(tx, desk, people.OWNER),
         "jobs": [row for row in job_rows(tx, desk, None) if not row["outcome"]],
+        "tasks": [
+            it for lead in tasks.busy_leads(tx) for it in reports.rows(tx, desk.settings, lead)
+        ],
         "outbox": outbox_rows(tx, desk),
     }
 

@@ -25,7 +25,7 @@ class Send(Params):
         return [self.path]
 
 
-@tool(Governance("read", "low", after_crash="repeat"))
+@tool(Governance("read", "low", after_crash="repeat", roles="lead"))
 async def send_file(params: Send, context: Context) -> Outcome:
     """Send a file to the person."""
     turn, path = context.turn, context.workspace.file(params.path)

@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -15,7 +16,7 @@ from athlete.config import Profile
 from athlete.config.settings import Role
 from athlete.errors import UsageError
 from athlete.files import replacing
-from athlete.ledger import Tx, channels, journal, outbox, people, requests, sessions, turns
+from athlete.ledger import Tx, channels, journal, outbox, people, requests, sessions, tasks, turns
 from athlete.messages import TERMINAL, Delivery, Json, Reply, Route, Scope, Usage
 from athlete.workspace.paths import make_workspace
 
@@ -26,6 +27,7 @@ class Terminal:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
         self._opened_at = 0  # in the journal
+        self._opened = time.time()
         self.session = ""
 
     async def open(
@@ -127,8 +129,9 @@ class Terminal:
 
         def read(tx: Tx) -> Json:
             waiting = queries.request_rows(tx, self._desk, people.OWNER)
+            ours = {it.id for it in requests.pending_under(tx, self.session)}
             row = queries.session_row(tx, self._desk, sessions.get(tx, self.session))
-            return row | {"requests": [it for it in waiting if it["session"] == self.session]}
+            return row | {"requests": [it for it in waiting if it["id"] in ours]}
 
         return await self._desk.ledger.read(read)
 
@@ -140,11 +143,12 @@ class Terminal:
             status = {"done": "answered"}.get(turn.status, turn.status) if turn else "idle"
             if turn and turn.wake_at:
                 status = "failed"
-            elif status != "failed" and requests.pending_in(tx, self.session):
+            elif status != "failed" and requests.pending_under(tx, self.session):
                 status = "waiting"
-            entries = (entry for _, entry in journal.newest_first(tx, self.session))
+            elif status == "answered" and tasks.left_undone(tx, self.session, self._opened):
+                status = "unverified"
             said = turn.outcome if turn else None
-            answer = said or journal.answer_in(entries) if turn and turn.status == "done" else None
+            answer = said if turn and turn.status == "done" else None
             added = journal.since(tx, self.session, self._opened_at)
             used = [asdict(entry.usage) for _, entry in added if isinstance(entry, Reply)]
             return {

@@ -38,6 +38,11 @@ async def run_shell(params: Shell, context: Context) -> Outcome:
     background as a job. Its sandbox has no network, and .git is read-only: to install or commit,
     ask for `access`, with a plain command so that the approval can last.
     """
+    return await execute(params, context, 0 if params.background else _FOREGROUND_SECONDS)
+
+
+async def execute(params: Shell, context: Context, patience: float) -> Outcome:
+    """Start the call's job, or rejoin it, and wait that many seconds for its end."""
     if len(params.command.encode()) > _LONGEST_COMMAND:
         raise UsageError("The command is over 100 kB. Write it to a file and run that.")
     turn, session = context.turn, context.turn.session.id
@@ -57,9 +62,7 @@ async def run_shell(params: Shell, context: Context) -> Outcome:
         except OSError as error:
             return _ended(Ending(job, f"could not start: {error}"), context)
     restarted = "" if is_new else "[Athlete restarted during this call.]\n"
-    if ending := await context.jobs.wait(
-        session, job, 0 if params.background else _FOREGROUND_SECONDS
-    ):
+    if ending := await context.jobs.wait(session, job, patience):
         return _ended(ending, context, restarted)
     so_far = context.jobs.output(session, job)
     text = (

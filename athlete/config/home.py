@@ -57,6 +57,10 @@ class Home:
         return self.root / "control-plane.sqlite"
 
     @property
+    def roles(self) -> Path:
+        return self.root / "roles"
+
+    @property
     def logs(self) -> Path:
         return self.root / "logs"
 

@@ -125,6 +125,13 @@ class Budget(Section):
     steps_per_turn: int = Field(default=500, ge=1, description="The most model calls unattended")
 
 
+class Team(Section):
+    workers: int = Field(default=3, ge=1, description="How many of one lead's workers run at once")
+    tasks_per_turn: int = Field(default=50, ge=1, description="The most that one turn may start")
+    ask_above: int = Field(default=6, ge=0, description="A plan of more tasks than this asks first")
+    check_attempts: int = Field(default=3, ge=1, description="How often a check may be tried")
+
+
 class Retention(Section):
     days: int = Field(
         default=30,
@@ -241,6 +248,7 @@ class Settings(Section):
     provider: Provider = Provider()
     local: Local = Local()
     budget: Budget = Budget()
+    team: Team = Team()
     retention: Retention = Retention()
     undo: Undo = Undo()
     permissions: Permissions = Permissions()

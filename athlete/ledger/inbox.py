@@ -96,6 +96,13 @@ def take(tx: Tx, session: str) -> tuple[list[int], list[Call]]:
     return [row.request_id for row in rows if row.request_id], calls
 
 
+def has_words(tx: Tx, session: str) -> bool:
+    entries = (
+        journal.decode(row.entry) for row in tx.run(_OF_SESSION, session=session).all() if row.entry
+    )
+    return any(isinstance(entry, Input) for entry in entries)
+
+
 def drop_settled_decisions(tx: Tx, session: str) -> None:
     """A decision on a call that was still open has done its work by waking the session."""
     bound = select(requests.c.id).where(requests.c.call_id.is_not(None))

@@ -53,6 +53,11 @@ def get(tx: Tx, session: str, job: int) -> Job | None:
     return found[0] if found else None
 
 
+def of_call(tx: Tx, session: str, call: str) -> Job | None:
+    found = _where(tx, executions.c.session_id == session, executions.c.call_id == call, limit=1)
+    return found[0] if found else None
+
+
 def recent(tx: Tx, person: int | None, limit: int) -> list[Job]:
     """Every job that is running, and then the latest of those that have ended."""
     theirs = select(sessions.c.id).where(sessions.c.person_id == person)

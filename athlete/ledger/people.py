@@ -78,6 +78,14 @@ def set_conversation(tx: Tx, person: int, session: str) -> None:
     tx.run(_CHANGE_PERSON, person=person, session_id=session)
 
 
+def team_mode(tx: Tx, person: int) -> str:
+    return tx.run(_PERSON, person=person).one().team_mode or "auto"
+
+
+def set_team_mode(tx: Tx, person: int, mode: str) -> None:
+    tx.run(_CHANGE_PERSON, person=person, team_mode=mode)
+
+
 def admit_listed(tx: Tx, channel: str, allowed: Sequence[str]) -> None:
     """Make the channel's accounts match its allow-list. Paired accounts are left as they are.
 

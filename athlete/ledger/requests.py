@@ -34,6 +34,13 @@ _IS_CALL = requests.c.kind == "call"
 _IN_SESSION = select(requests).where(requests.c.session_id == bindparam("session"))
 _FOR_CALL = _IN_SESSION.where(requests.c.call_id == bindparam("call"))
 _PENDING_IN_SESSION = _IN_SESSION.where(requests.c.status == "pending").order_by(requests.c.id)
+_PENDING_UNDER = (
+    select(requests)
+    .join(sessions)
+    .where(requests.c.status == "pending")
+    .where((sessions.c.id == bindparam("lead")) | (sessions.c.lead_id == bindparam("lead")))
+    .order_by(requests.c.id)
+)
 _BIND = update(requests).where(requests.c.id == bindparam("request")).returning(requests)
 _CREATE = insert(requests).values(terms="", access=[], prefixes=[]).returning(requests)
 
@@ -49,6 +56,15 @@ def get(tx: Tx, request: int) -> Request | None:
 
 def pending_for(tx: Tx, person: int) -> list[Request]:
     return _where(tx, requests.c.status == "pending", requests.c.person_id == person)
+
+
+def all_pending(tx: Tx) -> list[Request]:
+    return _where(tx, requests.c.status == "pending")
+
+
+def pending_under(tx: Tx, lead: str) -> list[Request]:
+    """The session's own, and its workers'."""
+    return [Request(*row) for row in tx.run(_PENDING_UNDER, lead=lead)]
 
 
 def pending_in(tx: Tx, session: str) -> list[Request]:
@@ -112,7 +128,7 @@ def decide(tx: Tx, request: Request, *, approve: bool) -> bool:
     if decided:
         outbox.withdraw_question(tx, request.id)
         # A cap that stands leaves nothing to wake for, and an undo is no work of the agent's.
-        if request.kind == "call" or (approve and request.kind != "undo"):
+        if request.kind == "call" or (approve and request.kind in ("budget", "steps")):
             inbox.put_decision(tx, request.session, request.id)
     return decided
 

@@ -39,7 +39,9 @@ def search(tx: Tx, person: int | None, query: str, limit: int | None) -> list[tu
         return and_(*(or_(*(text.icontains(it, autoescape=True) for it in term)) for term in terms))
 
     hits = select(said.c.text).where(said.c.session_id == columns.id, holds_all(said.c.text))
-    matching = sessions.SELECT.where(or_(holds_all(columns.name), hits.exists()))
+    matching = sessions.SELECT.where(
+        columns.lead_id.is_(None), or_(holds_all(columns.name), hits.exists())
+    )
     if person:
         matching = matching.where(columns.person_id == person)
     latest = hits.order_by(said.c.id.desc()).limit(1).scalar_subquery().label("hit")

@@ -44,6 +44,7 @@ people = _table(
     Column("session_id", Text),  # the conversation that their chats lead to
     Column("channel", Text),  # with `chat`, where they last wrote
     Column("chat", Text),
+    Column("team_mode", Text),  # what /team set
 )
 
 accounts = Table(
@@ -73,6 +74,7 @@ sessions = Table(
     Column("person_id", ForeignKey("people.id"), nullable=False, index=True),
     Column("name", Text),
     Column("title", Text, nullable=False),
+    Column("lead_id", ForeignKey("sessions.id", ondelete="CASCADE"), index=True),  # of a worker
     Column("workspace", Text, nullable=False),
     Column("permissions", Text),  # null follows the settings
     Column("model", Text),  # likewise, as do `thinking` and `role`
@@ -139,6 +141,7 @@ executions = _table(
     Column("epoch", Integer, nullable=False),
     Column("restarts", Integer, nullable=False),
     Column("outages", Integer, nullable=False),  # how often in a row no model could be reached
+    Column("claim", Text),  # a turn's answer, while it is being checked
     Column("wake_at", Double),  # when a turn that waits is tried again
     Column("call_id", Text),  # the call that waits for this job; null in the background
     Column("command", Text),
@@ -189,6 +192,49 @@ decisions = _table(
     Column("access", JSON, nullable=False),
     Column("at", Double, nullable=False),
     Index("decisions_by_call", "session_id", "call_id", "verdict", unique=True),
+)
+
+# The board
+
+tasks = _table(
+    "tasks",
+    _session(),  # the lead
+    Column("turn_id", Integer, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("status", Text, nullable=False, index=True),
+    Column("executor", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("model", Text),
+    Column("writes", Boolean, nullable=False),
+    Column("worktree", Boolean),
+    Column("after", JSON, nullable=False),
+    Column("brief", Text, nullable=False),
+    Column("command", Text),
+    Column("check", Text),
+    Column("timeout", Integer),
+    Column("label", Text),
+    Column("request_id", Integer),
+    Column("worker", Text, index=True),
+    Column("message", Text),
+    Column("failures", Integer, nullable=False),
+    Column("report", Text),
+    Column("reason", Text),
+    Column("deadline", Double),
+    Column("ended_at", Double),
+    Index("tasks_by_lead", "session_id", "ended_at"),
+)
+
+checks = _table(
+    "checks",
+    _session(),
+    Column("task_id", Integer, index=True),
+    Column("call_id", Text, nullable=False),
+    Column("command", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("output", Text, nullable=False),
+    Column("files", Text),
+    Column("at", Double, nullable=False),
+    Index("checks_by_session", "session_id", "call_id"),
 )
 
 # Undo

@@ -35,13 +35,21 @@ class Session:
     loaded: dict[str, Json]
     active_at: float
     route: Route  # where its replies go
+    lead: str | None = None  # the session that it works for, if it is a worker
 
     @property
     def is_owners(self) -> bool:
         return self.person == people.OWNER
 
 
-SELECT = select(sessions, schema.people.c.channel, schema.people.c.chat).join(schema.people)
+_lead = sessions.alias("lead")
+_FOLLOWED = ("permissions", "model", "thinking", "terminal")
+SELECT = (
+    select(sessions, schema.people.c.channel, schema.people.c.chat)
+    .add_columns(*(_lead.c[name].label(f"lead_{name}") for name in _FOLLOWED))
+    .join(schema.people, schema.people.c.id == sessions.c.person_id)
+    .outerjoin(_lead, _lead.c.id == sessions.c.lead_id)
+)
 _GET = SELECT.where(sessions.c.id == bindparam("session"))
 _CHANGE = update(sessions).where(sessions.c.id == bindparam("session"))
 _WRITTEN_TO = _CHANGE.values(
@@ -56,22 +64,25 @@ _SEEN_VERSION = select(seen_files.c.version).where(
 
 
 def from_row(row: Row[*tuple[Any, ...]]) -> Session:
-    in_chat = row.channel and not row.terminal
+    """A worker follows its lead as that is now, so it can never have more permission."""
+    terminal = row.terminal or row.lead_terminal
+    in_chat = row.channel and not terminal
     return Session(
         id=row.id,
         person=row.person_id,
         name=row.name,
         title=row.title,
         workspace=Path(row.workspace),
-        permissions=row.permissions,
-        model=row.model,
-        thinking=row.thinking,
+        permissions=row.permissions or row.lead_permissions,
+        model=row.model or row.lead_model,
+        thinking=row.thinking if row.model else row.thinking or row.lead_thinking,
         role=row.role,
-        terminal=row.terminal,
+        terminal=terminal,
         todos=row.todos,
         loaded=row.loaded,
         active_at=row.active_at,
-        route=Route(row.channel, row.chat) if in_chat else Route(TERMINAL, row.id),
+        route=Route(row.channel, row.chat) if in_chat else Route(TERMINAL, row.lead_id or row.id),
+        lead=row.lead_id,
     )
 
 
@@ -102,6 +113,13 @@ def create(
     return session
 
 
+def create_worker(tx: Tx, lead: str, role: str, model: str | None, *, read_only: bool) -> str:
+    leading = get(tx, lead)
+    worker = create(tx, leading.person, leading.workspace, "read-only" if read_only else None)
+    change(tx, worker, lead_id=lead, role=role, model=model)
+    return worker
+
+
 def get(tx: Tx, session: str) -> Session:
     if not (row := tx.run(_GET, session=session).first()):
         raise AthleteError(f"Session {session} has been deleted.")
@@ -123,7 +141,7 @@ def find(tx: Tx, person: int | None, reference: str) -> Session | None:
     reference = redact(reference)
     query = SELECT.where(or_(sessions.c.id == reference.lower(), sessions.c.name == reference))
     if person:
-        query = query.where(sessions.c.person_id == person)
+        query = query.where(sessions.c.person_id == person, sessions.c.lead_id.is_(None))
     row = tx.run(query.order_by(sessions.c.person_id)).first()
     return from_row(row) if row else None
 

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Table, bindparam, or_, update
 
-from athlete.ledger.schema import executions, outbox, requests
+from athlete.ledger.schema import executions, outbox, requests, tasks
 from athlete.ledger.store import Tx
 
 TRANSITIONS: dict[Table, dict[str, tuple[str, ...]]] = {
@@ -12,6 +12,14 @@ TRANSITIONS: dict[Table, dict[str, tuple[str, ...]]] = {
         "stopping": ("stopped",),
     },
     requests: {"pending": ("approved", "denied", "withdrawn")},
+    tasks: {
+        "pending": ("pending", "active", "failed", "cancelled"),
+        "active": ("pending", "merging", "done", "failed", "cancelled"),
+        "merging": ("pending", "active", "done", "failed", "cancelled"),
+        "done": ("pending",),
+        "failed": ("pending",),
+        "cancelled": ("pending",),
+    },
     outbox: {
         "pending": ("pending", "held", "sent", "dead", "withdrawn"),
         "held": ("pending", "dead", "withdrawn"),

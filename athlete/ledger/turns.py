@@ -7,7 +7,7 @@ from typing import TypeVar
 from sqlalchemy import bindparam, insert, select
 
 from athlete.events import Activity, Bus, Progress, Stopped, Wake
-from athlete.ledger import inbox, jobs, journal, outbox, people, requests, sessions
+from athlete.ledger import inbox, jobs, journal, outbox, requests, schema, sessions, tasks
 from athlete.ledger.journal import Journal
 from athlete.ledger.schema import executions
 from athlete.ledger.sessions import Session
@@ -29,6 +29,7 @@ class State:
     outcome: str | None
     outages: int = 0
     wake_at: float | None = None
+    claim: str | None = None
 
 
 class Superseded(Exception):
@@ -41,10 +42,14 @@ _IS_OPEN = (executions.c.status == "running") | (executions.c.status == "waiting
 _OF_SESSION = _TURNS.where(executions.c.session_id == bindparam("session"))
 _OPEN = _OF_SESSION.where(_IS_OPEN)
 _CREATE = insert(executions).values(kind="turn", status="running", epoch=1, restarts=0, outages=0)
-_HELD = sessions.SELECT.join(executions).where(
-    executions.c.id == bindparam("turn"),
-    executions.c.epoch == bindparam("epoch"),
-    executions.c.status == "running",
+_HELD = (
+    sessions.SELECT.add_columns(executions.c.claim)
+    .join(executions, executions.c.session_id == schema.sessions.c.id)
+    .where(
+        executions.c.id == bindparam("turn"),
+        executions.c.epoch == bindparam("epoch"),
+        executions.c.status == "running",
+    )
 )
 
 
@@ -65,7 +70,7 @@ def all_open(tx: Tx) -> list[State]:
 def busy_sessions(tx: Tx) -> list[str]:
     """Those with a turn, a message, a job or a request outstanding."""
     busy = {it.session for it in all_open(tx)} | {it.session for it in jobs.unended(tx)}
-    busy |= {it.session for it in requests.pending_for(tx, people.OWNER)}
+    busy |= {it.session for it in requests.all_pending(tx)} | set(tasks.busy_leads(tx))
     return sorted(busy | inbox.sessions_with_mail(tx))
 
 
@@ -79,6 +84,10 @@ def claim(tx: Tx, session: str, previous: State | None) -> State:
     taken: Json = {"process": tx.process, "epoch": previous.epoch + 1, "restarts": restarts}
     move(tx, executions, previous.id, "running", wake_at=None, **taken)
     return replace(previous, status="running", wake_at=None, **taken)
+
+
+def store_claim(tx: Tx, turn: int, answer: str | None) -> None:
+    move(tx, executions, turn, "running", claim=answer)
 
 
 def hurry(tx: Tx, session: str) -> None:
@@ -97,12 +106,26 @@ def take_inbox(tx: Tx, session: str) -> None:
 
 
 def stop(tx: Tx, session: str) -> bool:
-    """End all that the session has under way. False if there was nothing."""
+    """The person's /stop: end all that the session and its workers have under way."""
+    if task := tasks.held_by(tx, session):
+        tasks.end(tx, task, "cancelled", "The person stopped it.")
+    cancelled = tasks.cancel_all(tx, session)
+    why = "The person stopped this work and its jobs."
+    workers = set(tasks.workers_of(tx, session))
+    workers &= set(busy_sessions(tx) if workers else ())
+    halted = [halt(tx, it, why) for it in (session, *workers)]
+    if cancelled:
+        journal.append(tx, session, Note(f"{cancelled} delegated tasks were cancelled.", "ended"))
+    return bool(cancelled or any(halted))
+
+
+def halt(tx: Tx, session: str, why: str) -> bool:
+    """End one session's turn, jobs, mail and requests. False if it had none."""
     ended, running = _end(tx, session, "stopped"), jobs.with_status(tx, "running", session)
     for job in running:
         jobs.mark_stopping(tx, job.id)
     if ended or running:
-        note = "The person stopped this work and its jobs. Do not take it up again unless asked."
+        note = f"{why} Do not take it up again unless asked."
         journal.append(tx, session, Note(note, "ended"))
     running += jobs.with_status(tx, "stopping", session)  # whoever was to kill them may have died
     dropped = inbox.clear(tx, session) + requests.withdraw_all(tx, session)
@@ -121,6 +144,10 @@ def fail(tx: Tx, failing: Session, reason: str) -> None:
     session = failing.id
     _end(tx, session, "failed", reason)
     journal.append(tx, session, Note(f"That turn ended unfinished. {reason}", "ended"))
+    if task := tasks.held_by(tx, session):
+        tasks.end(tx, task, "failed", reason)
+        halt(tx, session, "The task has ended.")
+        return
     text = f"I could not finish. {reason}\nNothing is lost: write again to carry on."
     outbox.put(tx, failing.route, "notice", text, session=failing.id)
     for job in jobs.with_status(tx, "running", session):
@@ -150,6 +177,7 @@ class Turn:
         self.epoch = state.epoch
         self.restarts = state.restarts
         self.outages = state.outages
+        self.claim = state.claim
         self.session = session
         self.journal = history
 
@@ -159,7 +187,7 @@ class Turn:
         def fenced(tx: Tx) -> tuple[T, journal.Rows]:
             if not (row := tx.run(_HELD, turn=self.id, epoch=self.epoch).first()):
                 raise Superseded
-            self.session = sessions.from_row(row)
+            self.session, self.claim = sessions.from_row(row), row.claim
             return change(tx), journal.since(tx, self.session.id, self.journal.last_id)
 
         value, added = await persistently(self.ledger.write, fenced)
@@ -167,7 +195,12 @@ class Turn:
         return value
 
     def show(self, activity: Activity) -> None:
-        self._bus.publish(Progress(self.session.id, self.session.route, activity))
+        if not self.session.lead:  # a worker's words are for its lead
+            self._bus.publish(Progress(self.session.id, self.session.route, activity))
+
+    def set_claim(self, tx: Tx, answer: str | None) -> None:
+        store_claim(tx, self.id, answer)
+        self.claim = answer
 
     def become(self, tx: Tx, status: str, **values: object) -> None:
         move(tx, executions, self.id, status, **values)

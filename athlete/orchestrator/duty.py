@@ -1,10 +1,14 @@
 """Which process runs which session."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from athlete.ledger import Tx, errands, inbox, jobs, journal, sessions, turns
+from athlete.agent import roles
+from athlete.config import Settings
+from athlete.ledger import Tx, errands, inbox, jobs, journal, sessions, tasks, turns
 from athlete.ledger.jobs import Job
 from athlete.ledger.sessions import Session
+from athlete.messages import Note
+from athlete.orchestrator.board import reports
 
 _LOOK_AGAIN_SECONDS = 1  # a process that is killed tells nobody
 
@@ -24,6 +28,7 @@ class Duty:
     new input has come, so work that was interrupted there waits for its user.
     """
 
+    settings: Settings
     serving: bool
 
     def claim(self, tx: Tx, session_id: str, known_up_to: int) -> Claim | float | None:
@@ -45,8 +50,16 @@ class Duty:
             return _LOOK_AGAIN_SECONDS
         if wait and not running:
             return None if wait == inbox.NEVER else wait
+        if not turn and (briefing := reports.briefing(tx, self.settings, session_id)):
+            journal.append(tx, session_id, Note(briefing))
         state = turns.claim(tx, session_id, turn)
+        if session.role == roles.JOB:  # no model speaks for it, so it begins at the claim
+            state = replace(state, claim="")
+            turns.store_claim(tx, state.id, "")
         return Claim(state, session, journal.since(tx, session_id, known_up_to))
+
+    def boards(self, tx: Tx) -> list[str]:
+        return [it for it in tasks.busy_leads(tx) if self._is_ours(tx, sessions.get(tx, it))]
 
     def background_jobs(self, tx: Tx) -> list[Job]:
         """The background jobs that are ours to watch, those of dead processes included."""

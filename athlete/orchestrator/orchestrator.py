@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -12,11 +12,22 @@ import structlog
 
 from athlete.agent import Agent
 from athlete.errors import AthleteError
-from athlete.events import Backgrounded, Bus, Changed, Errands, Event, Idle, Stopped, Wake
+from athlete.events import (
+    Backgrounded,
+    BoardChanged,
+    Bus,
+    Changed,
+    Errands,
+    Event,
+    Idle,
+    Stopped,
+    Wake,
+)
 from athlete.ledger import Ledger, Tx, errands, inbox, jobs, persistently, turns
 from athlete.ledger.journal import Journal
 from athlete.ledger.turns import Superseded, Turn
 from athlete.messages import Note
+from athlete.orchestrator.board import dispatch
 from athlete.orchestrator.duty import Claim, Duty
 from athlete.orchestrator.undo import Undo
 from athlete.redaction import redact
@@ -47,7 +58,8 @@ class Orchestrator:
         self._undo = undo
         self._duty = duty
         self._runners: dict[str, _Runner] = {}
-        self._timers: dict[str, asyncio.TimerHandle] = {}
+        self._timers: dict[object, asyncio.TimerHandle] = {}
+        self._boards_due: set[str] = set()
         self._watched: set[int] = set()
         self._tasks: set[asyncio.Task[None]] = set()
         self._killing: set[asyncio.Task[None]] = set()
@@ -58,6 +70,8 @@ class Orchestrator:
         match event:
             case Wake(session):
                 self._wake(session)
+            case BoardChanged(lead):
+                self._look_at_board(lead)
             case Backgrounded(session, job):
                 self._watch(session, job)
             case Stopped(session, last_job):
@@ -104,6 +118,8 @@ class Orchestrator:
         unfinished = {it.session for it in open_turns if it.status == "running" or it.wake_at}
         for session in with_mail | unfinished:
             self._wake(session)
+        for lead in await persistently(self._ledger.read, self._duty.boards):
+            self._look_at_board(lead)
         for job in stopping:
             self._spawn(self._kill(job.session, [job.id]), self._killing)
         for job in background:
@@ -117,12 +133,12 @@ class Orchestrator:
             self._spawn(self._attend(session, self._runners[session]), self._tasks)
         self._runners[session].woken.set()
 
-    def _wake_later(self, session: str, seconds: float) -> None:
-        if timer := self._timers.pop(session, None):
+    def _later(self, seconds: float, act: Callable[[str], None], session: str) -> None:
+        if timer := self._timers.pop((act, session), None):
             timer.cancel()
         # The loop's clock stands still while a laptop sleeps, so a long wait is looked at again.
         loop = asyncio.get_running_loop()
-        self._timers[session] = loop.call_later(min(seconds, 60), self._wake, session)
+        self._timers[act, session] = loop.call_later(min(seconds, 60), act, session)
 
     async def _attend(self, session: str, runner: _Runner) -> None:
         """Run the session's turns for as long as it has any. One that waits holds no task."""
@@ -142,7 +158,7 @@ class Orchestrator:
                         await self._release(turn)
                         runner.woken.set()
                     case float() | int() as seconds:
-                        self._wake_later(session, seconds)
+                        self._later(seconds, self._wake, session)
         finally:
             del self._runners[session]
 
@@ -187,6 +203,19 @@ class Orchestrator:
             held[1].cancel()
         if stopping or last_job:
             await self._kill(session, [job.id for job in stopping], last_job)
+
+    # Boards
+
+    def _look_at_board(self, lead: str) -> None:
+        if lead not in self._boards_due:
+            self._boards_due.add(lead)
+            self._spawn(self._advance(lead), self._tasks)
+
+    async def _advance(self, lead: str) -> None:
+        self._boards_due.discard(lead)
+        settings = self._duty.settings
+        if deadline := await persistently(self._ledger.write, dispatch.advance, settings, lead):
+            self._later(deadline, self._look_at_board, lead)
 
     # Jobs
 

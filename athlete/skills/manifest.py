@@ -39,14 +39,7 @@ class Manifest:
 
 def parse(data: bytes, folder_name: str) -> tuple[Manifest, str]:
     """The front matter and the body. Keys not read here, `allowed-tools` too, have no effect."""
-    if len(data) > LARGEST:
-        raise BrokenSkill(f"{FILE} is over 256 kB. Move the details to other files beside it.")
-    text = _text(data).replace("\r\n", "\n")
-    if not (opening := _OPENING.match(text)) or not (
-        closing := _CLOSING.search(text, opening.end())
-    ):
-        raise BrokenSkill(f"{FILE} must start with a name and a description between two --- lines.")
-    fields = _fields(text[opening.end() : closing.start()])
+    fields, body = split(data)
     extra = fields["metadata"] if isinstance(fields.get("metadata"), dict) else {}
     name = next(filter(NAME.fullmatch, (_line(fields.get("name")), folder_name)), None)
     if not name:
@@ -58,10 +51,21 @@ def parse(data: bytes, folder_name: str) -> tuple[Manifest, str]:
         description[:_LONGEST_DESCRIPTION],
         version=_line(extra.get("version") or fields.get("version"))[:64],
         compatibility=_line(fields.get("compatibility")),
-        triggers=_words(extra.get("triggers") or fields.get("triggers"), r"[,，、\n]"),
-        guards=_words(extra.get("guards") or fields.get("guards"), r"[,\s]"),
+        triggers=words(extra.get("triggers") or fields.get("triggers"), r"[,，、\n]"),
+        guards=words(extra.get("guards") or fields.get("guards"), r"[,\s]"),
     )
-    return manifest, text[closing.end() :].strip()
+    return manifest, body
+
+
+def split(data: bytes) -> tuple[dict[str, Any], str]:
+    if len(data) > LARGEST:
+        raise BrokenSkill(f"{FILE} is over 256 kB. Move the details to other files beside it.")
+    text = _text(data).replace("\r\n", "\n")
+    if not (opening := _OPENING.match(text)) or not (
+        closing := _CLOSING.search(text, opening.end())
+    ):
+        raise BrokenSkill(f"{FILE} must start with a name and a description between two --- lines.")
+    return _fields(text[opening.end() : closing.start()]), text[closing.end() :].strip()
 
 
 def _text(data: bytes) -> str:
@@ -109,7 +113,7 @@ def _line(value: object) -> str:
     return " ".join(value.split()) if isinstance(value, str) else ""
 
 
-def _words(value: object, separator: str) -> tuple[str, ...]:
+def words(value: object, separator: str) -> tuple[str, ...]:
     """The format allows only strings under `metadata`, but people write lists as well."""
     if isinstance(value, str):
         value = re.split(separator, value)

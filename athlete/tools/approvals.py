@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from athlete.ledger import Tx, inbox, outbox, people, requests
+from athlete.ledger import Tx, inbox, outbox, people, requests, tasks
 from athlete.ledger.requests import Request
 from athlete.ledger.sessions import Session
 from athlete.messages import Call
@@ -37,7 +37,9 @@ def ask(tx: Tx, session: Session, call: Call, params: Params, ruling: Ruling) ->
 
 def announce(tx: Tx, session: Session, request: Request) -> None:
     route, asker = session.route, ""
-    if not session.is_owners:
+    if session.lead:
+        asker = f" for the task {task.name}" if (task := tasks.held_by(tx, session.id)) else ""
+    if request.person != session.person:
         waiting = f"Waiting for the owner to decide request {request.id}."
         outbox.put(tx, session.route, "notice", waiting)
         asker = f" for the guest {session.route.channel}:{session.route.chat}"

@@ -116,7 +116,9 @@ class Gate:
         if why := toolbox.hidden.get(call.name):
             raise UsageError(f"Not run: {call.name} is not available; {why}.")
         if not (tool := toolbox.visible.get(call.name)):
-            raise UsageError(f"There is no tool {call.name}. Use: {', '.join(toolbox.visible)}.")
+            raise UsageError(
+                f"There is no tool {call.name}. Use: {', '.join(it.name for it in toolbox.specs)}."
+            )
         try:
             arguments = json.loads(call.arguments)
             given = {name: value for name, value in arguments.items() if value is not None}

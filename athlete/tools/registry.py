@@ -1,7 +1,7 @@
 """The one point where tool sources merge. Whatever is doubtful is refused."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, get_args
 
@@ -82,8 +82,12 @@ def _problem(tool: Tool[Any], source: str, known: Mapping[str, Registered]) -> s
 class Toolbox:
     """The tools of one session: the registry's, less the guarded, plus those it has loaded."""
 
-    def __init__(self, registry: Registry, session: Session) -> None:
+    def __init__(
+        self, registry: Registry, session: Session, only: Collection[str] | None = None
+    ) -> None:
+        """`only` is the tools that the session's role allows, if it limits them."""
         self.registry = registry
+        self._only = only
         self.offers: dict[str, tuple[Offer, str]] = {}  # with the name of each one's source
         for name, source in registry.sources.items():
             for offer in source.offers(session):
@@ -107,6 +111,12 @@ class Toolbox:
                     refused[name] = str(error)
         self.hidden = {name: why for name, why in guarded.items() if name not in unlocked}
         self.hidden |= self.registry.discredited | refused
+        for name, it in self.tools.items():
+            roles = it.tool.governance.roles
+            if roles == "lead" and session.lead:
+                self.hidden[name] = "only the lead has it"
+            elif roles != "runtime" and self._only is not None and name not in self._only:
+                self.hidden[name] = "this role does not have it"
 
     async def with_tools_of(self, name: str, session: Session) -> dict[str, Registered]:
         offer, source = self.offers[name]
@@ -121,4 +131,6 @@ class Toolbox:
 
     @property
     def specs(self) -> list[ToolSpec]:
-        return [spec_of(tool) for tool in self.visible.values()]
+        return [
+            spec_of(tool) for tool in self.visible.values() if tool.governance.roles != "runtime"
+        ]

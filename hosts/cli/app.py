@@ -39,6 +39,7 @@ _PANELS: dict[str, list[Callable[..., object]]] = {
         usage.usage,
         listings.requests,
         permissions.decisions,
+        listings.tasks,
         listings.jobs,
         listings.tools,
         listings.logs,

@@ -7,6 +7,7 @@ from contextlib import suppress
 from athlete.boundary import Athlete, Terminal
 from athlete.events import (
     Activity,
+    BoardChanged,
     Changed,
     Event,
     Idle,
@@ -47,7 +48,7 @@ async def follow(
                     resting.discard("retrying")
                 if isinstance(activity, Idle):
                     news.set()
-            case Queued() | Changed() | Stopped():
+            case Queued() | BoardChanged() | Changed() | Stopped():
                 news.set()
 
     with athlete.listening(on_event):

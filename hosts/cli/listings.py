@@ -8,6 +8,7 @@ import typer
 from .context import AsJson, Directory, SessionName, ask, settings_for
 from .display import plain, print_json, print_rows
 
+TASK_COLUMNS = "id title status role after reason"
 OUTBOX_COLUMNS = "id status channel chat kind text error"
 _LEVELS = ("debug", "info", "warning", "error", "critical")
 
@@ -32,6 +33,7 @@ def status(as_json: AsJson = False) -> None:
     for heading, columns in (
         ("sessions", "id state channel title"),
         ("requests", "id session tool summary"),
+        ("tasks", TASK_COLUMNS),
         ("jobs", "id session started_at command"),
         ("outbox", OUTBOX_COLUMNS),
     ):
@@ -54,6 +56,12 @@ def requests(as_json: AsJson = False) -> None:
         if row["terms"]:
             print(row["terms"])
     return print("Decide with: athlete approve ID [--session or --always], or athlete deny ID")
+
+
+def tasks(as_json: AsJson = False, session: SessionName = None) -> None:
+    """List delegated tasks, and why each stands where it does."""
+    rows = ask(lambda athlete: athlete.tasks(session))
+    print_rows(rows, TASK_COLUMNS, as_json, "No tasks.")
 
 
 def jobs(as_json: AsJson = False) -> None:

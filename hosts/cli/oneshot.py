@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
     from .display import StatusLines
 
-_EXIT_CODES = {"answered": 0, "waiting": 4, "stopped": 130, "interrupted": 130}
+_EXIT_CODES = {"answered": 0, "unverified": 3, "waiting": 4, "stopped": 130, "interrupted": 130}
 _LARGEST_INPUT = 4_000_000
 _PIPE_PATIENCE = 3
 
@@ -57,8 +57,8 @@ def run(
 ) -> None:
     """Run one turn and print the answer. Piped input is added to TEXT.
 
-    Exit codes: 0 answered, 1 failed, 2 bad usage or settings, 4 waiting on a request,
-    130 interrupted.
+    Exit codes: 0 answered, 1 failed, 2 bad usage or settings, 3 a check or task failed,
+    4 waiting on a request, 130 interrupted.
     """
     choice = context.SessionChoice(directory, latest, session, name, model, permissions, fork, role)
     words, carries_on = " ".join(text or ()), latest or session
@@ -119,6 +119,11 @@ async def _run(choice: context.SessionChoice, text: str, files: list[Path], as_j
                 f"Request {request['id']} is waiting. To go on: athlete approve {request['id']} && "
                 f"athlete run --session {terminal.session}"
             )
+        for task in (
+            await athlete.tasks(terminal.session) if outcome["status"] == "unverified" else ()
+        ):
+            if task["status"] not in ("done", "cancelled"):
+                note(plain(f"Task {task['title']} is {task['status']}: {task['reason']}"))
         for job in await athlete.jobs():
             if job["session"] == terminal.session and job["status"] == "running":
                 note(f"Job {job['id']} is still running. To end it: athlete stop {job['session']}")
@@ -134,13 +139,13 @@ async def _see_through(
     athlete: "Athlete", terminal: "Terminal", text: str, files: list[Path]
 ) -> str | None:
     """Return the reply if `text` was a command that set no work going."""
-    from .display import StatusLines
+    from .display import StatusLines, worded
     from .following import follow
 
     progress = partial(_progress, StatusLines(note))
-    reply = None
+    reply, show = None, _Deliveries()
     if text or files:
-        await terminal.deliver(lambda delivery: _show(delivery, earlier=True))
+        await terminal.deliver(lambda delivery: note(worded(delivery)))
         reply = await terminal.say(text, files)
     else:
         await terminal.carry_on()
@@ -149,7 +154,7 @@ async def _see_through(
             return reply
         note(reply)
     while True:
-        await follow(athlete, terminal, progress, _show, until_rest=True)
+        await follow(athlete, terminal, progress, show, until_rest=True)
         waiting = (await terminal.describe())["requests"]
         if not (waiting and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
             return None
@@ -205,9 +210,18 @@ def _progress(statuses: "StatusLines", activity: "Activity") -> None:
             statuses.show(activity)
 
 
-def _show(delivery: "Delivery", earlier: bool = False) -> None:
-    """All but this run's own answer, which goes to stdout at the end."""
-    from .display import worded
+class _Deliveries:
+    """Prints all on stderr but the last answer, which goes to stdout at the end."""
 
-    if earlier or delivery.kind != "answer":
-        note(worded(delivery))
+    def __init__(self) -> None:
+        self._answer = ""
+
+    def __call__(self, delivery: "Delivery") -> None:
+        from .display import worded
+
+        if delivery.kind != "answer":
+            return note(worded(delivery))
+        if self._answer:
+            note(self._answer)
+        self._answer = worded(delivery)
+        return None

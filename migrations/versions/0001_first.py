@@ -64,6 +64,7 @@ def upgrade() -> None:
         sa.Column("session_id", sa.Text(), nullable=True),
         sa.Column("channel", sa.Text(), nullable=True),
         sa.Column("chat", sa.Text(), nullable=True),
+        sa.Column("team_mode", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
@@ -119,6 +120,7 @@ def upgrade() -> None:
         sa.Column("person_id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=True),
         sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("lead_id", sa.Text(), nullable=True),
         sa.Column("workspace", sa.Text(), nullable=False),
         sa.Column("permissions", sa.Text(), nullable=True),
         sa.Column("model", sa.Text(), nullable=True),
@@ -128,6 +130,7 @@ def upgrade() -> None:
         sa.Column("todos", sa.JSON(), nullable=False),
         sa.Column("loaded", sa.JSON(), nullable=False),
         sa.Column("active_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["lead_id"], ["sessions.id"], ondelete="CASCADE"),
         sa.ForeignKeyConstraint(
             ["person_id"],
             ["people.id"],
@@ -135,7 +138,25 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_sessions_active_at", "sessions", ["active_at"])
+    op.create_index("ix_sessions_lead_id", "sessions", ["lead_id"])
     op.create_index("ix_sessions_person_id", "sessions", ["person_id"])
+    op.create_table(
+        "checks",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("task_id", sa.Integer(), nullable=True),
+        sa.Column("call_id", sa.Text(), nullable=False),
+        sa.Column("command", sa.Text(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("output", sa.Text(), nullable=False),
+        sa.Column("files", sa.Text(), nullable=True),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("checks_by_session", "checks", ["session_id", "call_id"])
+    op.create_index("ix_checks_task_id", "checks", ["task_id"])
     op.create_table(
         "decisions",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -176,6 +197,7 @@ def upgrade() -> None:
         sa.Column("epoch", sa.Integer(), nullable=False),
         sa.Column("restarts", sa.Integer(), nullable=False),
         sa.Column("outages", sa.Integer(), nullable=False),
+        sa.Column("claim", sa.Text(), nullable=True),
         sa.Column("wake_at", sa.Double(), nullable=True),
         sa.Column("call_id", sa.Text(), nullable=True),
         sa.Column("command", sa.Text(), nullable=True),
@@ -308,4 +330,37 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("session_id", "call_id"),
     )
+    op.create_table(
+        "tasks",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("turn_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("executor", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=True),
+        sa.Column("writes", sa.Boolean(), nullable=False),
+        sa.Column("worktree", sa.Boolean(), nullable=True),
+        sa.Column("after", sa.JSON(), nullable=False),
+        sa.Column("brief", sa.Text(), nullable=False),
+        sa.Column("command", sa.Text(), nullable=True),
+        sa.Column("check", sa.Text(), nullable=True),
+        sa.Column("timeout", sa.Integer(), nullable=True),
+        sa.Column("label", sa.Text(), nullable=True),
+        sa.Column("request_id", sa.Integer(), nullable=True),
+        sa.Column("worker", sa.Text(), nullable=True),
+        sa.Column("message", sa.Text(), nullable=True),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("report", sa.Text(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("deadline", sa.Double(), nullable=True),
+        sa.Column("ended_at", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_tasks_status", "tasks", ["status"])
+    op.create_index("ix_tasks_worker", "tasks", ["worker"])
+    op.create_index("tasks_by_lead", "tasks", ["session_id", "ended_at"])
     op.execute("INSERT INTO people DEFAULT VALUES")  # the owner

@@ -11,7 +11,7 @@ from athlete.boundary.archive import copies, transcript
 from athlete.boundary.desk import Desk
 from athlete.errors import UsageError
 from athlete.files import remove
-from athlete.ledger import Tx, forgetting, jobs, journal, sessions, turns, usage_history
+from athlete.ledger import Tx, forgetting, jobs, journal, sessions, tasks, turns, usage_history
 from athlete.ledger.sessions import Session
 from athlete.ledger.snapshots import workspaces
 from athlete.messages import Json
@@ -78,7 +78,8 @@ class Archive:
         session, stopping, last_job = await self._write(stop)
         await self._desk.jobs.kill(session, stopping, last_job)
         home = self._desk.home
-        await asyncio.to_thread(remove, home.session(session), *home.jobs.glob(f"{session}-*"))
+        for it in (*await self._write(tasks.workers_of, session), session):
+            await asyncio.to_thread(remove, home.session(it), *home.jobs.glob(f"{it}-*"))
         worked_in = await self._read(workspaces, session)
         captured = await self._write(forgetting.delete_session, session)
         await prune(self._desk.undo.recorder, self._desk.ledger, worked_in, before=0)

@@ -9,6 +9,7 @@ from athlete.boundary.commands import (
     model,
     skills,
     spending,
+    team,
     work,
 )
 from athlete.boundary.commands.table import COMMANDS, command, run
@@ -23,6 +24,7 @@ __all__ = [
     "run",
     "skills",
     "spending",
+    "team",
     "work",
 ]
 

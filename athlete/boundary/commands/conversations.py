@@ -29,7 +29,7 @@ def _begin(caller: Caller, workspace: Path, title: str = "") -> str:
     sessions.change(caller.tx, caller.session_id, name=title or None, role=kept_role)
     profile = policy.profile_of(caller.session, caller.desk.settings)
     reply = f"New conversation {caller.session_id} in {workspace} ({profile})."
-    if queries.state_of(caller.tx, old.id) != "idle":
+    if queries.state_of(caller.tx, caller.desk, old.id) != "idle":
         reply += f"\nThe last one has work under way. To end that: /stop {old.id}"
     return reply
 
@@ -65,7 +65,7 @@ def resume(caller: Caller, argument: str) -> str:
         if isinstance(entry, Reply) and not entry.calls:
             lines.append(f"Last answer: {brief(entry.text, 300)}")
             break
-    for request in requests.pending_in(tx, session.id):
+    for request in requests.pending_under(tx, session.id):
         if request.person == caller.person:
             decisions.show_again(caller, request)
     return "\n".join(lines)

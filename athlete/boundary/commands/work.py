@@ -6,17 +6,21 @@ from collections import Counter
 from athlete.boundary import decisions, queries
 from athlete.boundary.caller import Caller
 from athlete.boundary.commands.table import LISTED, brief, command
-from athlete.ledger import requests, sessions, turns
+from athlete.errors import UsageError
+from athlete.events import Stopped
+from athlete.ledger import inbox, jobs, requests, sessions, tasks, turns
+from athlete.messages import Note
+from athlete.orchestrator.board import dispatch, reports
 
 
 @command
 def stop(caller: Caller, argument: str) -> str:
-    """Stop the work and all that it started"""
+    """Stop the work and all that it started; /stop ID stops one task, /stop job ID one job"""
+    if argument and (reply := _stop_part(caller, argument)):
+        return reply
     named = sessions.find(caller.tx, caller.person, argument) if argument else None
-    if not named and re.fullmatch(
-        "[0-9a-f]{6,}", argument
-    ):  # other words, as in "/stop it", are no id
-        named = caller.find_session(argument)
+    if not named and re.fullmatch(r"[0-9a-f]{6,}|(job )?\d+", argument):  # "/stop it" names nothing
+        raise UsageError(f"There is no session, task or job {argument}. Bare /stop stops all.")
     stopped = turns.stop(caller.tx, named.id if named else caller.session_id)
     reply = "Stopped." if stopped else "Nothing was running."
     for other in _busy_elsewhere(caller):
@@ -24,11 +28,26 @@ def stop(caller: Caller, argument: str) -> str:
     return reply
 
 
+def _stop_part(caller: Caller, argument: str) -> str | None:
+    tx, lead = caller.tx, caller.session_id
+    if task := tasks.find(tx, lead, argument):
+        stopped = dispatch.call_off(tx, task, "cancelled", "The person stopped it.")
+        return f"Stopped {task}." if stopped else f"{task} had already ended."
+    for job in jobs.recent(tx, caller.person, 0):
+        if argument in (str(job.id), f"job {job.id}") and jobs.mark_stopping(tx, job.id):
+            tx.signal(Stopped(job.session, 0))
+            if not job.call_id:
+                inbox.put(tx, job.session, Note(f"The person stopped job {job.id}."))
+            return f"Stopped job {job.id}."
+    return None
+
+
 def _busy_elsewhere(caller: Caller) -> list[str]:
     tx = caller.tx
     running = {it.session for it in turns.all_open(tx) if it.status == "running"}
-    others = sorted(running - {caller.session_id})
-    return [it for it in others if sessions.get(tx, it).person == caller.person]
+    others = (sessions.get(tx, it) for it in running | set(tasks.busy_leads(tx)))
+    theirs = {it.lead or it.id for it in others if it.person == caller.person}
+    return sorted(theirs - {caller.session_id})
 
 
 @command
@@ -43,9 +62,10 @@ def status(caller: Caller, _: str) -> str:
         f"Permissions: {row['permissions']}",
         f"Sandbox: {desk.jobs.sandbox.status}",
     ]
+    lines += filter(None, [reports.briefing(tx, desk.settings, session.id)])
     running = [it for it in queries.job_rows(tx, desk, caller.person) if it["status"] == "running"]
     lines += [f"Job {it['id']} is running: {brief(it['command'])}" for it in running]
-    waiting = {*requests.pending_for(tx, caller.person), *requests.pending_in(tx, session.id)}
+    waiting = {*requests.pending_for(tx, caller.person), *requests.pending_under(tx, session.id)}
     for request in sorted(waiting, key=lambda it: it.id):
         lines.append(f"Request {request.id} is waiting: {brief(request.summary)}")
     if caller.is_owner:
@@ -71,7 +91,7 @@ def deny(caller: Caller, argument: str) -> str:
 
 
 @command
-def jobs(caller: Caller, _: str) -> str:
+def jobs_(caller: Caller, _: str) -> str:
     """List running and recent commands"""
     rows = queries.job_rows(caller.tx, caller.desk, caller.person)[:LISTED]
     lines = (f"{it['id']}  {it['outcome'] or it['status']}: {brief(it['command'])}" for it in rows)

@@ -1,0 +1,50 @@
+"""Workers' roles: Markdown files of instructions, whose front matter may name a model and tools."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from athlete.config import Home
+from athlete.errors import UsageError
+from athlete.skills import manifest
+
+DEFAULT = "worker"
+JOB = "job"  # runs a command, and calls no model
+
+_BUNDLED = Path(__file__).with_name("workers")
+_RESERVED = (JOB, "lead", "team")
+_KEYS = {"description", "model", "tools", "read_only"}
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    instructions: str = ""
+    description: str = ""
+    model: str | None = None
+    tools: tuple[str, ...] | None = None  # None is all that a worker may have
+    read_only: bool = False
+
+
+def files(home: Home) -> dict[str, Path]:
+    """The user's own, in roles/, take the place of bundled ones."""
+    found = (*sorted(_BUNDLED.glob("*.md")), *sorted(home.roles.glob("*.md")))
+    return {path.stem: path for path in found if path.stem not in _RESERVED}
+
+
+def load(home: Home, name: str) -> Role:
+    if name == JOB:
+        return Role(JOB, tools=())
+    if name not in (known := files(home)):
+        raise UsageError(f"There is no role {name}. Use one of: {', '.join(known)}.")
+    try:
+        front, body = manifest.split(known[name].read_bytes())
+    except (UsageError, OSError) as error:
+        reason = str(error).replace(manifest.FILE, "it")
+        raise UsageError(f"The role {known[name]} cannot be used: {reason}") from None
+    read_only = str(front.get("read_only", "false")).lower()
+    if front.keys() - _KEYS - {"name"} or read_only not in ("true", "false"):
+        keys = ", ".join(sorted(_KEYS))
+        raise UsageError(f"The role {known[name]} may set only {keys} (true or false).")
+    tools = manifest.words(front["tools"], r"[,\s]") if "tools" in front else None
+    model = str(front.get("model") or "") or None
+    return Role(name, body, str(front.get("description", "")), model, tools, read_only == "true")

@@ -1,0 +1,48 @@
+"""Commands about delegated work."""
+
+from athlete.boundary.caller import Caller
+from athlete.boundary.commands.table import command
+from athlete.errors import UsageError
+from athlete.ledger import people, sessions, tasks
+from athlete.orchestrator.board import reports
+from athlete.orchestrator.board.declaring import Declared, Plan
+
+_MODES = ("auto", "on", "ask", "off")
+
+
+@command
+def tasks_(caller: Caller, _: str) -> str:
+    """Show the delegated tasks, and why each stands where it does"""
+    return reports.listing(caller.tx, caller.desk.settings, caller.session_id)
+
+
+@command
+def team(caller: Caller, argument: str) -> str:
+    """Show or set when work is delegated: auto, on, ask or off"""
+    if mode := argument.lower():
+        if mode not in _MODES:
+            raise UsageError(f"Choose one of: {', '.join(_MODES)}.")
+        if mode == "on":
+            caller.must_be_owner("lift the limit on fan-out")
+        people.set_team_mode(caller.tx, caller.person, mode)
+    policy, mode = caller.desk.settings.team, people.team_mode(caller.tx, caller.person)
+    meaning = {
+        "auto": f"a plan of over {policy.ask_above} tasks asks first",
+        "on": "no plan asks first",
+        "ask": "every plan asks first",
+        "off": "nothing is delegated",
+    }
+    return f"Team: {mode} ({meaning[mode]}); {policy.workers} workers at once."
+
+
+@command
+def run_(caller: Caller, argument: str) -> str:
+    """Give a task straight to a role: /run scout where is the parser?"""
+    if len(words := argument.split(maxsplit=1)) < 2:
+        raise UsageError("Name a role and the task, as in: /run scout where is the parser?")
+    tx, desk, (role, brief) = caller.tx, caller.desk, words
+    name = f"{role.lower()[:40]}-{len(tasks.statuses(tx, caller.session_id)) + 1}"
+    task = Declared.model_construct(name=name, role=role.lower(), brief=brief)
+    Plan(desk.home, desk.settings, caller.session, 0, [task]).declare(tx, unasked=True)
+    sessions.written_to(tx, caller.session_id, brief, tx.process if caller.in_terminal else None)
+    return f"Started {name}. /tasks shows how it stands."

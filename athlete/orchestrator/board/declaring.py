@@ -1,0 +1,163 @@
+"""delegate: a graph of tasks, taken whole or not at all, within the person's policy."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from pydantic import Field
+
+from athlete.agent import roles
+from athlete.config import Home, Settings
+from athlete.errors import UsageError
+from athlete.ledger import Tx, people, requests, tasks
+from athlete.ledger.requests import Request
+from athlete.ledger.sessions import Session
+from athlete.messages import Json
+from athlete.orchestrator.board import dispatch
+from athlete.tools import Context, Governance, Outcome, Params, Tool, approvals, tool
+
+_LONGEST_TIMEOUT = 30 * 86400
+
+
+class Declared(Params):
+    name: str = Field(pattern=r"^[^\x00-\x1f]{1,60}$")
+    brief: str = Field(
+        default="", max_length=100_000, description="All that the worker needs to know"
+    )
+    role: str | None = None
+    after: list[str] = Field(default=[], description="Names of tasks that must be done first")
+    check: str | None = Field(default=None, description="Shell command that must exit with 0")
+    worktree: bool | None = None
+    command: str | None = Field(default=None, description="Run this as a job, with no model")
+    timeout: int | None = Field(default=None, ge=1, le=_LONGEST_TIMEOUT, description="Seconds")
+    label: str | None = Field(default=None, max_length=60)
+
+
+class Delegate(Params):
+    tasks: list[Declared] = Field(min_length=1)
+
+    def summary(self) -> str:
+        return ", ".join(task.name for task in self.tasks)
+
+
+def delegate_tool(home: Home, settings: Settings) -> Tool[Any]:
+    # Its effect is "read" because each worker's own calls pass the gate, under the lead's profile.
+    @tool(Governance("read", "medium", after_crash="repeat", roles="lead"))
+    async def delegate(params: Delegate, context: Context) -> Outcome:
+        """Hand large or parallel work to workers, who see only their brief. Then answer at once:
+        you are told when tasks end. Roles: worker (default), scout, planner, reviewer, oracle
+        (those four only read), lead (you).
+        """
+        turn = context.turn
+        plan = Plan(home, settings, turn.session, turn.id, params.tasks)
+        await turn.ledger.read(plan.validate)
+        asks = await turn.ledger.read(plan.needs_approval)
+        text = "The plan is put to the person, and starts if they approve." if asks else "Started."
+        text += " Do not poll or do this work yourself. To manage it, load the skill board."
+        return Outcome(text, record=plan.declare)
+
+    return delegate
+
+
+class Plan:
+    def __init__(
+        self, home: Home, settings: Settings, lead: Session, turn: int, declared: Sequence[Declared]
+    ) -> None:
+        self._settings = settings
+        self._lead = lead
+        self._turn = turn
+        self._declared = {task.name: task for task in declared}
+        self._count = len(declared)
+        if repeated := [it for it, n in Counter(task.name for task in declared).items() if n > 1]:
+            raise UsageError(f"Two tasks are named {repeated[0]}.")
+        self._executors = {task.name: executor_of(home, task) for task in declared}
+
+    def validate(self, tx: Tx) -> None:
+        if people.team_mode(tx, self._lead.person) == "off":
+            raise UsageError("The person has turned delegation off (/team). Do the work yourself.")
+        if self._count + self._earlier(tx) > (most := self._settings.team.tasks_per_turn):
+            raise UsageError(f"A turn may start {most} tasks at most. Make fewer, larger ones.")
+        known = dict(tasks.statuses(tx, self._lead.id).values())
+        for task in self._declared.values():
+            if known.get(task.name) in tasks.UNENDED:
+                raise UsageError(f"A task named {task.name} is under way. Choose another name.")
+            if task.name.isdecimal():
+                raise UsageError(f"{task.name} would be taken for a task's number. Use a word.")
+            if unknown := [it for it in task.after if it not in self._declared and it not in known]:
+                raise UsageError(f"{task.name} comes after {unknown[0]}, which is no task's name.")
+        self._in_order()
+
+    def needs_approval(self, tx: Tx) -> bool:
+        mode = people.team_mode(tx, self._lead.person)
+        is_wide = self._count + self._earlier(tx) > self._settings.team.ask_above
+        return mode == "ask" or (is_wide and mode != "on")
+
+    def declare(self, tx: Tx, *, unasked: bool = False) -> None:
+        lead = self._lead
+        request = self._ask(tx).id if not unasked and self.needs_approval(tx) else None
+        ids = {name: id for id, (name, _) in tasks.statuses(tx, lead.id).items()}
+        for task in self._in_order():
+            given = task.model_dump(exclude={"role", "after"}) | self._executors[task.name]
+            given["worktree"] = False
+            after = sorted({ids[name] for name in task.after})
+            ids[task.name] = tasks.create(
+                tx, lead.id, **given, after=after, turn_id=self._turn, request_id=request
+            )
+        dispatch.advance(tx, self._settings, lead.id)
+
+    def _earlier(self, tx: Tx) -> int:
+        return len(tasks.of_turn(tx, self._lead.id, self._turn)) if self._turn else 0
+
+    def _in_order(self) -> list[Declared]:
+        graph = TopologicalSorter[str](dict.fromkeys(self._declared, ()))
+        for task in self._declared.values():
+            graph.add(task.name, *(name for name in task.after if name in self._declared))
+        try:
+            return [self._declared[name] for name in graph.static_order()]
+        except CycleError as error:
+            raise UsageError(
+                f"These tasks wait for each other: {' → '.join(error.args[1])}."
+            ) from None
+
+    def _ask(self, tx: Tx) -> Request:
+        lines = [
+            f"{task.name} ({self._executors[task.name]['role']})"
+            + f" after {', '.join(task.after)}" * bool(task.after)
+            + f": {' '.join((task.command or task.brief).split())[:100]}"
+            for task in self._in_order()
+        ]
+        summary = f"Start these {self._count} tasks?\n\n" + approvals.fenced("\n".join(lines))
+        lead = self._lead
+        request = requests.create(tx, lead.id, lead.person, "plan", "plan", json.dumps({}), summary)
+        approvals.announce(tx, lead, request)
+        return request
+
+
+def executor_of(home: Home, task: Declared) -> Json:
+    """Who does the task, as the board stores it."""
+    if task.command:
+        return {"executor": "job", "role": roles.JOB, "writes": False, "model": None}
+    if not task.brief.strip():
+        raise UsageError(f"{task.name} needs a brief, or a command.")
+    if task.role == "lead":
+        return {"executor": "lead", "role": "lead", "writes": False, "model": None}
+    role = roles.load(home, task.role or roles.DEFAULT)
+    if role.read_only and task.check:
+        raise UsageError(f"{task.name} has a check, which the read-only {role.name} could not run.")
+    return {
+        "executor": "agent",
+        "role": role.name,
+        "writes": not role.read_only,
+        "model": role.model,
+    }
+
+
+def decide_plan(tx: Tx, settings: Settings, request: Request, *, approve: bool) -> None:
+    for task in tasks.unended(tx, request.session):
+        if task.request_id == request.id:
+            tasks.change(tx, task.id, request_id=None)
+            if not approve:
+                tasks.end(tx, task, "cancelled", "The person declined the plan.")
+    dispatch.advance(tx, settings, request.session)

@@ -1,0 +1,73 @@
+"""Starting the tasks that are ready, and ending those that are overdue or unwanted."""
+
+from athlete.config import Settings
+from athlete.ledger import Tx, inbox, sessions, tasks, turns
+from athlete.ledger.tasks import Status, Task
+from athlete.messages import Call, Input, Note, Reply, new_call_id
+from athlete.orchestrator.board.readiness import Standing, assess
+from athlete.tools.registry import LOADER
+
+_REPORTS_PASSED_ON = 24_000
+
+
+def standings(tx: Tx, settings: Settings, lead: str) -> list[tuple[Task, Standing]]:
+    if not (unended := tasks.unended(tx, lead)):
+        return []
+    found = assess(unended, tasks.statuses(tx, lead), settings.team.workers)
+    return [(task, found[task.id]) for task in unended]
+
+
+def advance(tx: Tx, settings: Settings, lead: str) -> float | None:
+    """Do all that the board calls for now. Return the seconds to its next deadline, if any."""
+    waits = []
+    for task, standing in standings(tx, settings, lead):
+        if standing.state == "ready":
+            _start(tx, task)
+        elif task.deadline and task.deadline <= tx.now:
+            call_off(tx, task, "failed", f"It timed out after {task.timeout} s.")
+        elif task.deadline:
+            waits.append(task.deadline - tx.now)
+    return min(waits, default=None)
+
+
+def call_off(tx: Tx, task: Task, status: Status, reason: str) -> bool:
+    ended = tasks.end(tx, task, status, reason)
+    if ended and task.worker and task.status != "pending":
+        turns.halt(tx, task.worker, reason)
+    return ended
+
+
+def _start(tx: Tx, task: Task) -> None:
+    # A job's timeout is its command's, so that a wait for approval does not use it up.
+    deadline = tx.now + task.timeout if task.timeout and task.executor != "job" else None
+    worker = task.worker
+    if task.executor == "lead":
+        inbox.put(tx, task.lead, Reply(calls=(Call(new_call_id(), LOADER, '{"name": "board"}'),)))
+        text = f"Task {task.name} is now yours. Report it with the task tool."
+        inbox.put(tx, task.lead, Note(f"{text}\n\n{_briefing(tx, task)}"))
+    elif worker:
+        inbox.put(tx, worker, Input(task.message or "Carry on with your task."))
+    else:
+        worker = sessions.create_worker(
+            tx, task.lead, task.role, task.model, read_only=_only_reads(task)
+        )
+        inbox.put(tx, worker, Input(_briefing(tx, task)))
+    tasks.become(tx, task, "active", worker=worker, deadline=deadline, message=None)
+
+
+def _only_reads(task: Task) -> bool:
+    return task.executor == "agent" and not task.writes
+
+
+def _briefing(tx: Tx, task: Task) -> str:
+    parts = [task.brief or task.command or "", task.message or ""]
+    if task.check:
+        parts.append(f"When you report, Athlete will run this check: {task.check}")
+    before = tasks.with_ids(tx, task.after)
+    share = _REPORTS_PASSED_ON // max(len(before), 1)
+    parts += [
+        f"Report of {it.name}, which came before:\n{it.report[:share]}"
+        for it in before
+        if it.report
+    ]
+    return "\n\n".join(filter(None, parts))

@@ -1,0 +1,66 @@
+"""Where each task stands and why: a pure function of the ledger's facts."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from athlete.ledger.tasks import Status, Task
+
+MOST_JOBS_AT_ONCE = 8
+
+
+class Standing(NamedTuple):
+    state: Literal["ready", "blocked", "active", "merge"]
+    reason: str
+
+
+def assess(
+    unended: Sequence[Task], known: Mapping[int, tuple[str, Status]], workers: int
+) -> dict[int, Standing]:
+    """Every ready task can be started at once: each has been given its share of the limits."""
+    running = [task for task in unended if task.status != "pending"]
+    busy = Counter(task.executor for task in running)
+    writer = next(filter(_shares_the_workspace, running), None)
+    standings = {task.id: _under_way(task) for task in running}
+    for task in unended:
+        if task.status != "pending":
+            continue
+        if not (obstacle := _waits_for_others(task, known)):
+            if task.executor == "job" and busy["job"] >= MOST_JOBS_AT_ONCE:
+                obstacle = f"{MOST_JOBS_AT_ONCE} jobs are running"
+            elif task.executor in ("agent", "team") and busy["agent"] + busy["team"] >= workers:
+                obstacle = f"all {workers} workers are busy"
+            elif writer and _shares_the_workspace(task):
+                obstacle = f"{writer} is writing in the same folder"
+        standings[task.id] = (
+            Standing("blocked", obstacle) if obstacle else Standing("ready", "about to start")
+        )
+        if not obstacle:
+            busy[task.executor] += 1
+            writer = task if _shares_the_workspace(task) else writer
+    return standings
+
+
+def _shares_the_workspace(task: Task) -> bool:
+    return task.writes and not task.worktree
+
+
+def _under_way(task: Task) -> Standing:
+    if task.status == "merging":
+        return Standing("merge", "its changes are being merged and checked")
+    doer = {"job": "its command is running", "lead": "the lead has it"}
+    reason = doer.get(task.executor, f"{task.role} is working on it")
+    return Standing(
+        "active", reason + f"; its check has failed {task.failures}×" * bool(task.failures)
+    )
+
+
+def _waits_for_others(task: Task, known: Mapping[int, tuple[str, Status]]) -> str | None:
+    if task.request_id:
+        return f"the plan awaits request {task.request_id}"
+    undone = [known[other] for other in task.after if known[other][1] != "done"]
+    for name, status in undone:
+        if status in ("failed", "cancelled"):
+            return f"it needs {name}, which is {status}"
+    more = f" and {len(undone) - 5} more" * (len(undone) > 5)
+    return f"it waits for {', '.join(name for name, _ in undone[:5])}{more}" if undone else None

@@ -1,0 +1,101 @@
+"""The board in words and rows: for the lead's briefing, /tasks and `athlete tasks`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from athlete.config import Settings
+from athlete.ledger import Tx, checks, requests, tasks, turns
+from athlete.ledger.tasks import Task
+from athlete.messages import Json
+from athlete.orchestrator.board import dispatch
+
+_ENDED_LISTED = 15
+_UNENDED_LISTED = 30
+_MARKS = {
+    "done": "✓",
+    "failed": "✗",
+    "cancelled": "-",
+    "pending": "○",
+    "active": "▶",
+    "merging": "▶",
+}
+
+
+def rows(tx: Tx, settings: Settings, lead: str, ended: Sequence[Task] = ()) -> list[Json]:
+    """The lead's unended tasks, and those of `ended` that are, in the order they were declared."""
+    found = [_row(tx, task, *standing) for task, standing in dispatch.standings(tx, settings, lead)]
+    return sorted(
+        found + [ended_row(tx, it) for it in ended if it.ended_at], key=lambda it: it["id"]
+    )
+
+
+def ended_row(tx: Tx, task: Task) -> Json:
+    return _row(tx, task, "ended", task.reason or "")
+
+
+def _row(tx: Tx, task: Task, readiness: str, reason: str) -> Json:
+    evidence = checks.of_task(tx, task.id) if task.check and task.status != "pending" else None
+    if readiness in ("active", "merge") and task.worker:
+        if waiting := requests.pending_in(tx, task.worker):
+            reason = f"it awaits request {waiting[0].id}"
+        elif (turn := turns.open_turn(tx, task.worker)) and turn.wake_at:
+            reason = "it waits for the model to come back"
+    return {
+        "id": task.id,
+        "title": task.name,
+        "status": task.status,
+        "readiness": readiness,
+        "reason": reason,
+        "role": task.role,
+        "after": list(task.after),
+        "label": task.label,
+        "session": task.lead,
+        "worker": task.worker,
+        "check": task.check,
+        "evidence": asdict(evidence) if evidence else None,
+        "report": task.report,
+    }
+
+
+def line(row: Json) -> str:
+    reason = " ".join(row["reason"].split())[:200]
+    return f"{_MARKS[row['status']]} {row['id']} {row['title']}: {row['status']}; {reason}"
+
+
+def listing(tx: Tx, settings: Settings, lead: str, ended: int = _ENDED_LISTED) -> str:
+    """Each task is indented under the last that it comes after."""
+    found = rows(tx, settings, lead, tasks.latest_ended(tx, lead, ended))
+    shown, depths = found[: ended + _UNENDED_LISTED], dict[int, int]()
+    for row in shown:
+        depths[row["id"]] = max((depths[it] + 1 for it in row["after"] if it in depths), default=0)
+    lines = ["  " * min(depths[row["id"]], 4) + line(row) for row in shown]
+    if rest := Counter(row["status"] for row in found[len(shown) :]):
+        lines.append(
+            "And " + ", ".join(f"{count} {status}" for status, count in rest.items()) + "."
+        )
+    return "\n".join(lines) or "No tasks."
+
+
+def briefing(tx: Tx, settings: Settings, lead: str) -> str | None:
+    if not tasks.has_unended(tx, lead):
+        return None
+    return f"Tasks in flight:\n{listing(tx, settings, lead, ended=0)}"
+
+
+def activity(tx: Tx, settings: Settings, lead: str) -> str | None:
+    """ "delegating" if the board will move by itself, and "waiting" if it needs a decision."""
+    state = None
+    for task, standing in dispatch.standings(tx, settings, lead):
+        if task.request_id or (
+            task.worker and task.status != "pending" and _is_parked(tx, task.worker)
+        ):
+            state = "waiting"
+        elif standing.state == "ready" or (standing.state != "blocked" and task.executor != "lead"):
+            return "delegating"
+    return state
+
+
+def _is_parked(tx: Tx, worker: str) -> bool:
+    turn = turns.open_turn(tx, worker)
+    return bool(turn and turn.status == "waiting" and requests.pending_in(tx, worker))
