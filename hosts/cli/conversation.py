@@ -49,7 +49,8 @@ class Screen:
             say(delivery.text.removeprefix(redact("".join(self._printed))) + "\n")
             self._printed, self._partial = [], ""
             return
-        self._end_stream()
+        if delivery.kind != "notice":  # which can come between a streamed answer and its delivery
+            self._end_stream()
         say(worded(delivery))
         if delivery.kind == "request":
             lasting = ", s for the session, a always," if delivery.grantable else ""

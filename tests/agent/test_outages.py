@@ -80,3 +80,10 @@ async def test_run_gives_up_on_a_server_that_never_answered_and_continue_tries_a
     assert "overloaded" in failed.json["error"]
     model.default = "Back"
     assert (await install.run("run", "--continue")).out == "Back\n"
+
+
+async def test_news_of_a_fallback_does_not_make_the_chat_print_the_answer_twice(install, model):
+    install.env["ATHLETE_PROVIDER__FALLBACK"] = "spare"
+    model.will(Fail(402, "no credit"), "First line\nLast line")
+    chat = await install.run(stdin="go\n")
+    assert [chat.out.count(it) for it in ("taken over", "First line", "Last line")] == [1, 1, 1]
