@@ -1,0 +1,48 @@
+"""A project's own commands: those that prove a change, and the one that prepares a checkout.
+
+They pass the gate like any other command, so the file needs no trust.
+"""
+
+import codecs
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+
+from athlete.errors import UsageError
+
+FILE = ".athlete/project.json"
+
+_LARGEST = 100_000
+
+Command = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")
+]
+
+
+class Project(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    verify: tuple[Command, ...] = Field((), max_length=10)
+    setup: Command | None = None
+
+
+def load(root: Path) -> Project:
+    if not ((file := root / FILE).exists() or file.is_symlink()):
+        return Project()
+    try:
+        if not file.is_file() or file.stat().st_size > _LARGEST:
+            raise _broken("it is not a file of up to 100 kB")
+        return Project.model_validate_json(file.read_bytes().removeprefix(codecs.BOM_UTF8))
+    except OSError as error:
+        raise _broken(error.strerror) from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise _broken(": ".join([*map(str, first["loc"][:1]), first["msg"]])) from None
+
+
+def _broken(why: str | None) -> UsageError:
+    return UsageError(
+        f"{FILE} cannot be used: {why}. "
+        'Correct it to the form {"verify": ["make test"], "setup": "make install"}.'
+    )
