@@ -4,7 +4,7 @@
 BIN := .venv/bin
 INSTALL := sh .ci/install
 
-.PHONY: help run test lint real-model constraints
+.PHONY: help run test lint real-model real-mcp constraints
 .NOTPARALLEL:
 
 help: ## List these commands
@@ -28,6 +28,10 @@ lint: ## Check style, formatting, types and the import layers
 real-model: ## Run a task on a real local model; downloads 3.4 GB once (or set GGUF=your.gguf)
 	@$(INSTALL) dev real-model
 	$(BIN)/pytest tests/real --capture=no $(ARGS)
+
+real-mcp: ## Run the MCP conformance suite and three real servers; needs Node 22
+	@$(INSTALL) dev
+	sh tests/mcp/outside/run.sh $(BIN) $(ARGS)
 
 constraints: ## Pin what pyproject.toml asks for (ARGS=--upgrade moves every pin to the newest)
 	@$(INSTALL) --uv-only

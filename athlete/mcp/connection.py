@@ -116,7 +116,7 @@ class Connection:
                 "Check whether it took effect before you repeat it."
             ) from None
         except (MCPError, ValidationError) as error:
-            raise AthleteError(f"The MCP server {self._name} answered badly: {error}") from None
+            raise AthleteError(f"The MCP server {self._name} reports: {error}") from None
         finally:
             self._requests -= 1
             if not self._requests:

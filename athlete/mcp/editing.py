@@ -9,7 +9,7 @@ from athlete.messages import Json
 
 PRESETS: dict[str, Json] = {
     "browser": {
-        "description": "Drive a real web browser: open pages, click, type, take screenshots",
+        "description": "Drive a real web browser; its snapshot tool reads the page",
         "command": "npx",
         "args": ["-y", "@playwright/mcp@latest", "--headless", "--isolated"],
     },
@@ -30,11 +30,15 @@ PRESETS: dict[str, Json] = {
 def add(home: Home, name: str, written: Json) -> None:
     with editing(home):
         text = sources.read_text(home.mcp_servers)
-        if name in written_in(home.mcp_servers, text):
+        if name in (present := written_in(home.mcp_servers, text)):
             raise UsageError(f"There is a server {name} already. `athlete mcp remove` it first.")
         if not text.strip("\ufeff \r\n\t"):
             text = f'{{\n  "{SECTION}": {{\n  }}\n}}\n'
-        _save(home, jsontext.assign(text, [SECTION, name], written))
+        text = jsontext.assign(text, [SECTION, name], written)
+        if not present:  # later entries copy the first one's indent, and so get a line each
+            inside, newline = _section(text) + 1, "\r\n" if "\r\n" in text else "\n"
+            text = f"{text[:inside]}{newline}    {text[inside:]}"
+        _save(home, text)
 
 
 def remove(home: Home, name: str) -> None:
@@ -42,8 +46,11 @@ def remove(home: Home, name: str) -> None:
         text = sources.read_text(home.mcp_servers)
         if name not in written_in(home.mcp_servers, text):
             raise UsageError(f"{home.mcp_servers} has no server {name}. `athlete mcp` lists them.")
-        section = next(it for it in jsontext.members(text, text.index("{")) if it.name == SECTION)
-        _save(home, jsontext.without(text, name, section.start))
+        _save(home, jsontext.without(text, name, _section(text)))
+
+
+def _section(text: str) -> int:
+    return next(it.start for it in jsontext.members(text, text.index("{")) if it.name == SECTION)
 
 
 def _save(home: Home, text: str) -> None:

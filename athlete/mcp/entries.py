@@ -43,6 +43,7 @@ class IdentityProvider(_Lenient):
 
 class OAuth(_Lenient):
     issuer: str = ""
+    skip_issuer_check: bool = False
     client_id: str = ""
     client_secret: str = ""
     private_key: str = ""
@@ -73,6 +74,8 @@ class Spec(_Lenient):
             raise ValueError('it needs either "command" or "url"')
         if self.url and not (re.match("https?://", self.url) and urlsplit(self.url).hostname):
             raise ValueError('"url" must start with http:// or https://')
+        if "\0" in "".join([self.command, self.cwd, *self.args, *self.env, *self.env.values()]):
+            raise ValueError("it holds a NUL character")
         for name, value in self.headers.items():
             if not _HEADER.fullmatch(f"{name}\n{value}"):
                 raise ValueError(f"the header {name!r} holds a character that no header can")
@@ -80,7 +83,10 @@ class Spec(_Lenient):
 
     @property
     def transport(self) -> str:
-        return "stdio" if self.command else "sse" if self.type == "sse" else "http"
+        if self.command:
+            return "stdio"
+        is_old = self.type == "sse" if self.type else urlsplit(self.url).path.endswith("/sse")
+        return "sse" if is_old else "http"
 
 
 @dataclass(frozen=True)
@@ -123,7 +129,7 @@ def written_in(file: Path, text: str) -> Json:
 
 
 def parse(name: str, written: object, variables: Mapping[str, str]) -> Spec:
-    if not (0 < len(name) <= 100 and name.isprintable()):
+    if not _is_name(name):
         raise SettingsError("a name has 1 to 100 printable characters")
     if not isinstance(written, dict):
         raise SettingsError('expected an object with "command" or "url"')
@@ -154,15 +160,18 @@ def variables_for(home: Home, workspace: Path) -> dict[str, str]:
     return known | {"workspaceFolder": str(workspace), "userHome": str(Path.home())}
 
 
+def _is_name(name: str) -> bool:
+    return 0 < len(name) <= 100 and name.isprintable()
+
+
 def _read(
     file: Path, scope: Literal["home", "workspace"], home: Home, workspace: Path
 ) -> list[Entry]:
     try:
         if not file.is_file():
             return []
-        if scope == "workspace" and not trust.is_trusted(home, workspace):
-            raise SettingsError(f"{file} is ignored until you run `athlete trust`.")
-        servers = written_in(file, sources.read_text(file))
+        text = sources.read_text(file) if scope == "home" else _trusted_text(file, home, workspace)
+        servers = written_in(file, text)
         variables = variables_for(home, workspace)
     except (SettingsError, OSError) as error:
         return [Entry("", file, scope, problem=str(error))]
@@ -174,11 +183,21 @@ def _read(
         try:
             spec = parse(name, written, variables)
         except SettingsError as error:
-            return Entry(name, file, scope, problem=f"{file}, {name!r}: {error}.", disabled=off)
+            why = f"{file}, {name[:100]!r}: {error}."
+            return Entry(name if _is_name(name) else "", file, scope, problem=why, disabled=off)
         version = hashlib.sha256(ascii(spec).encode()).hexdigest()
         return Entry(name, file, scope, spec, disabled=off, version=version)
 
     return [entry(name, written) for name, written in servers.items()]
+
+
+def _trusted_text(file: Path, home: Home, workspace: Path) -> str:
+    changed_at = file.stat().st_ctime_ns  # what is read must be what was checked
+    if trust.is_trusted(home, workspace):
+        text = sources.read_text(file)
+        if file.stat().st_ctime_ns == changed_at:
+            return text
+    raise SettingsError(f"{file} is ignored until you run `athlete trust`.")
 
 
 def _expanded(value: object, variables: Mapping[str, str]) -> object:

@@ -5,6 +5,7 @@ that they find in the current folder, so a server starts in an empty one.
 """
 
 import os
+import secrets
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,15 +28,13 @@ class Launch:
 def folder_of(entry: Entry, spec: Spec, home: Home) -> Path:
     if spec.cwd:
         return Path(os.path.realpath(entry.file.parent / os.path.expanduser(spec.cwd)))  # noqa: PTH111
-    return home.mcp / "start"
+    return home.cache / f"mcp-{secrets.token_hex(8)}"  # so nothing is left in it from before
 
 
 def prepare(entry: Entry, spec: Spec, home: Home, workspace: Path, *, in_workspace: bool) -> Launch:
     """`in_workspace` is the owner's leave to run the workspace's own code."""
     folder = folder_of(entry, spec, home)
-    if not spec.cwd:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    elif not folder.is_dir():
+    if spec.cwd and not folder.is_dir():
         raise SettingsError(f'its "cwd", {folder}, is not a folder')
 
     def is_exposed(path: str) -> bool:
@@ -55,4 +54,5 @@ def prepare(entry: Entry, spec: Spec, home: Home, workspace: Path, *, in_workspa
                 f"it would run, unconfined, code from {place}, which the agent can change. "
                 f"To allow that, add {entry.name} to the setting mcp.in_workspace"
             )
+    folder.mkdir(parents=True, exist_ok=True)
     return Launch([program, *spec.args], spec.env | {"PATH": path}, folder)

@@ -1,7 +1,5 @@
 """What the owner does with servers from outside any turn."""
 
-import re
-import shlex
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
@@ -9,7 +7,7 @@ from pathlib import Path
 
 from athlete.config import Home, Settings
 from athlete.errors import SettingsError, UsageError
-from athlete.mcp import editing, entries
+from athlete.mcp import editing, entries, secrets
 from athlete.mcp.entries import Entry, Spec
 from athlete.mcp.failures import LoginNeeded
 from athlete.mcp.records import Health, Records
@@ -137,7 +135,5 @@ class McpManager:
 
 
 def _target(spec: Spec) -> str:
-    if spec.command:
-        return shlex.join(map(redact, [spec.command, *spec.args]))
-    address, has_query, _ = spec.url.partition("?")
-    return redact(re.sub(r"//[^/]*@", "//***@", address)) + "?***" * bool(has_query)
+    words = [spec.command, *spec.args] if spec.command else [spec.url]
+    return " ".join(map(secrets.masked, ["", *words], words))

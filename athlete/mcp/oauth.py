@@ -118,6 +118,8 @@ def _settings(options: OAuth, issuer: str) -> sdk.ServerSettings:
         grant = sdk.client_credentials
     return sdk.ServerSettings(
         client=client,
+        issuer=options.issuer or None,
+        skip_issuer_metadata_validation=options.skip_issuer_check,
         grant=grant,
         scopes=options.scopes or ([] if grant else None),
         allow_fixed_redirect_uri=options.callback_port is not None,

@@ -5,7 +5,7 @@ import json
 import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from athlete.config import Home
 from athlete.files import write_atomically
@@ -38,6 +38,9 @@ class Health:
         return type(self)(self.version, problem, self.failures + 1, time.time() + pause)
 
 
+Record = TypeVar("Record", Listing, Health)
+
+
 class Records:
     def __init__(self, home: Home, entry: Entry) -> None:
         key = hashlib.sha256(ascii((str(entry.file), entry.name)).encode()).hexdigest()[:24]
@@ -46,10 +49,10 @@ class Records:
         self._version = entry.version
 
     def listing(self) -> Listing:
-        return Listing(**_read(self._listing))
+        return _read(self._listing, Listing)
 
     def health(self) -> Health:
-        found = Health(**_read(self._health))
+        found = _read(self._health, Health)
         return found if found.version == self._version else Health(self._version)
 
     def has_connected(self) -> bool:
@@ -64,8 +67,8 @@ class Records:
         self._health.unlink(missing_ok=True)
 
 
-def _read(path: Path) -> Json:
+def _read(path: Path, kind: type[Record]) -> Record:
     try:
-        return dict(json.loads(path.read_bytes()))
+        return kind(**json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError):  # the next connection writes it again
-        return {}
+        return kind()

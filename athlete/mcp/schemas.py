@@ -20,6 +20,7 @@ _HINTS = ("default", "format", "pattern", "minimum", "maximum", "minItems", "max
 _DEEPEST = 10
 _MOST_NODES = 1000  # references can multiply a small schema into an enormous one
 _MOST_CHOICES = 200
+_LONGEST_ENUM = 4000
 _LONGEST_DESCRIPTION = 1000
 
 
@@ -53,21 +54,21 @@ class _Reducer:
         self._document = document
         self._room = _MOST_NODES
 
-    def resolved(self, node: object, path: Followed) -> tuple[Json, Followed]:
+    def resolved(self, node: object, path: Followed, depth: int = 0) -> tuple[Json, Followed]:
         """The node with its reference and its `allOf` merged in."""
-        if not isinstance(node, dict):
+        if not isinstance(node, dict) or depth > _DEEPEST:
             return {}, path
         self._room -= 1
         own = {key: it for key, it in node.items() if key not in ("$ref", "allOf")}
         parts = [(it, path) for it in _list(node.get("allOf"))]
         if isinstance(reference := node.get("$ref"), str):
             target = self._target(reference)
-            if reference in path or len(path) > 2 * _DEEPEST or self._room < 0:
+            if reference in path or self._room < 0:
                 return {"type": _type(target)} | own, path
             path = (*path, reference)
             parts.append((target, path))
         for part, followed in parts if self._room >= 0 else ():
-            other, followed = self.resolved(part, followed)
+            other, followed = self.resolved(part, followed, depth + 1)
             path = tuple(dict.fromkeys((*path, *followed)))
             own = _merged(other, own)
         return own, path
@@ -86,7 +87,8 @@ class _Reducer:
             return (choices[0] if len(choices) == 1 else {"anyOf": choices}) | plain
         plain["type"] = _type(node)
         values = [node["const"]] if "const" in node else _list(node.get("enum"))
-        if 0 < len(values := [it for it in values if it is not None]) <= _MOST_CHOICES:
+        values = [it for it in values if it is not None]
+        if values and len(str(values)) <= _LONGEST_ENUM:
             plain["enum"] = values
         if plain["type"] == "array":
             items = node.get("items") or node.get("prefixItems")

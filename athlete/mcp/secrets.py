@@ -10,7 +10,8 @@ from itertools import pairwise
 
 from athlete import redaction
 
-_SECRET_NAME = re.compile(r"key|token|secret|pass|auth(?!or\b)|credential|cookie|\bpat\b", re.I)
+_SECRET_NAME = re.compile(r"(key|token|secret|pass(word|wd)?|auth(orization)?|cookie|_pat)$", re.I)
+_PLAIN_WORD = re.compile(r"[a-z]{1,11}|--.*")  # as in POSTGRES_PASSWORD=postgres, or the next flag
 _KEY_LIKE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=-]{24,}", re.ASCII)
 _PLACE = re.compile(r"~?/|\w+://")
 _PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
@@ -29,8 +30,20 @@ def register(named: Mapping[str, str], words: Sequence[str]) -> None:
             redaction.register(secret)
 
 
+def masked(previous: str, word: str) -> str:
+    """An argument or URL as a listing shows it, where hiding too much does no harm."""
+    if previous.startswith("-") and _SECRET_NAME.search(previous):
+        return "***"
+    name, assigns, _ = word.partition("=")
+    if "://" in word:
+        word = re.sub(r"\?.*", "?***", re.sub(r"//[^/]*@", "//***@", word))
+    elif assigns and _SECRET_NAME.search(name):
+        word = f"{name}=***"
+    return redaction.redact(word)
+
+
 def _secrets_in(name: str, value: str) -> Iterator[str]:
-    named_so = _SECRET_NAME.search(name.replace("_", " ")) and not value.startswith("--")
+    named_so = _SECRET_NAME.search(name) and not _PLAIN_WORD.fullmatch(value)
     if (named_so and not _PLACE.match(value)) or _KEY_LIKE.fullmatch(value):
         yield value
         yield re.sub(r"^(Bearer|Basic|Token) +", "", value, flags=re.I)

@@ -40,6 +40,7 @@ class Server:
         self._connection: Connection | None = None
         self._opening: asyncio.Task[Connection] | None = None
         self._relisting: asyncio.Task[None] | None = None
+        self._is_closed = False
 
     async def listing(self) -> Listing:
         """What it had when last asked. This never connects."""
@@ -52,12 +53,16 @@ class Server:
 
     async def connect(self) -> "Connection":
         """Callers share one attempt, and one that is cancelled leaves it to the others."""
-        if not self._opening or self._opening.done():
+        if _is_over(self._opening) and not self._is_closed:
             if self._connection and self._connection.is_open:
                 return self._connection
             self._opening = asyncio.create_task(self._open())
             self._opening.add_done_callback(lambda it: it.cancelled() or it.exception())
-        return await asyncio.shield(self._opening)
+        if opening := self._opening:
+            await asyncio.wait([opening])
+        if self._is_closed or not opening:
+            raise Unreachable(f"Not run: the entry of {self.entry.name} has changed. Try again.")
+        return opening.result()
 
     async def ask(self, request: Callable[["Connection"], Awaitable[T]]) -> T:
         connection = await self.connect()
@@ -74,6 +79,7 @@ class Server:
             raise
 
     async def close(self) -> None:
+        self._is_closed = True
         if tasks := [it for it in (self._opening, self._relisting) if it]:
             for task in tasks:
                 task.cancel()
@@ -117,5 +123,5 @@ class Server:
             await asyncio.to_thread(self.records.save, listing)
 
 
-def _is_over(task: asyncio.Task[None] | None) -> bool:
+def _is_over(task: asyncio.Task[object] | None) -> bool:
     return not task or task.done()

@@ -20,6 +20,7 @@ from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 from athlete.config import Home
 from athlete.config.settings import Mcp
 from athlete.errors import SettingsError
+from athlete.files import remove
 from athlete.mcp import launch, oauth
 from athlete.mcp.entries import Entry, Spec
 from athlete.redaction import redact
@@ -76,6 +77,8 @@ class Link:
         finally:
             with anyio.CancelScope(shield=True):
                 await asyncio.wait([logging_task], timeout=0.5)
+                if not spec.cwd:
+                    await asyncio.to_thread(remove, it.folder)
             logging_task.cancel()
 
     async def _log_stderr(self, descriptor: int) -> None:

@@ -59,7 +59,7 @@ def add(
         raise UsageError("--header goes with a URL; --env and arguments go with a command.")
     written: dict[str, Any]
     if is_url:
-        written = {"type": "http", "url": first, "headers": _pairs(header, ":")}
+        written = {"url": first, "headers": _pairs(header, ":")}
     else:
         written = {"command": _anchored(first), "args": [*map(_anchored, rest)]}
         written["env"] = _pairs(env, "=")

@@ -22,7 +22,8 @@ class RemoteShop:
         self.notes = []
         self.server = shop.build(self.notes.append)
         self.requests = []
-        self.status = None  # the answer to everything
+        self.status = None  # the answer to everything, or else to `failing_method` alone
+        self.failing_method = None
         self.has_sessions = False  # as servers had before the protocol of 2026
         self.expired = set()
         self.tokens = None  # a set, once OAuth is required
@@ -57,7 +58,7 @@ class RemoteShop:
         if request.url.path != "/mcp":
             return await self._oauth(request)
         self.requests.append(headers := request.headers)
-        if self.status:
+        if self.status and self.failing_method in (None, headers.get("mcp-method")):
             return Response(status_code=self.status)
         token = headers.get("authorization", "").removeprefix("Bearer ")
         if self.tokens is not None and token not in self.tokens:

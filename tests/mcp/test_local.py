@@ -1,5 +1,6 @@
 import json
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -32,6 +33,7 @@ async def test_a_server_gets_only_its_own_environment_and_ends_with_athlete(insi
     processes = [psutil.Process(it) for it in facts["pids"]]
     await inside.close()
     await all_dead(*processes)
+    assert not Path(facts["cwd"]).exists()
     logged = (inside.install.home / "logs" / "athlete.jsonl").read_text()
     assert "starting with [secret" in logged
     assert not any(secret in logged + told for secret in (TOKEN, KEY))

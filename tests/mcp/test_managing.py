@@ -51,10 +51,13 @@ def test_a_file_that_is_not_json_is_reported_and_left_alone(manager):
 
 
 def test_secrets_are_hidden_wherever_an_entry_has_them(install, manager):
-    local = {"command": "x", "args": ["--api-key", "hush-one", "pg://me:hush-two@db/x"]}
+    local = {
+        "command": "x",
+        "args": ["--api-key", "hush-one", "pg://me:hush-two@db/x", "--token=hush"],
+    }
     configure(
         install,
-        local=local | {"env": {"MY_TOKEN": "hush-three", "MODE": "production"}},
+        local=local | {"env": {"MY_TOKEN": "hush-three", "AUTH_MODE": "production"}},
         far={
             "url": "https://a.test/?key=hush-four",
             "headers": {"Authorization": "Bearer hush-5x"},

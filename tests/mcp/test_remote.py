@@ -90,7 +90,7 @@ async def test_an_expired_session_is_replaced_and_the_call_runs_once(inside, sho
 
 async def test_a_call_that_a_gateway_gave_up_on_is_not_repeated(inside, shop):
     await inside.use("load_skill", name="mcp:shop")
-    shop.status = 504
+    shop.status, shop.failing_method = 504, "tools/call"
     assert "outcome is unknown" in await inside.use("mcp_shop_buy", item="figs")
     assert [it.get("mcp-method") for it in shop.requests].count("tools/call") == 1
     shop.status = None
