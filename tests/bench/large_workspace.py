@@ -36,7 +36,9 @@ async def turns(inside, enabled):
     await inside.start()
     seconds = []
     for run in range(RUNS + 1):
-        inside.model.will(use("run_shell", command=f"echo {run} >> package0/module0/file0.py"), "Ok")
+        inside.model.will(
+            use("run_shell", command=f"echo {run} >> package0/module0/file0.py"), "Ok"
+        )
         seconds.append(await timed(inside, "go"))
     return seconds
 

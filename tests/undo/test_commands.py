@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import subprocess
 import time
 
 from athlete.boundary import retention
@@ -11,7 +12,12 @@ from tests.inside import GUEST
 
 
 def stored(install):
-    return {it.parent.name + it.name for it in install.home.glob("snapshots/*/objects/??/*")}
+    listing = ["cat-file", "--batch-all-objects", "--batch-check"]
+    return {
+        line
+        for store in install.home.glob("snapshots/*.git")
+        for line in subprocess.check_output(["git", f"--git-dir={store}", *listing]).splitlines()
+    }
 
 
 async def test_talking_and_reading_take_no_snapshot(work, inside, install):
@@ -146,6 +152,34 @@ async def test_a_workspace_over_the_limit_is_said_to_have_no_snapshot(work, insi
     assert "undo.max_files" in await work.ask("go")
     assert await inside.hears() == "Finished"
     assert "cannot be undone" in await work.ask("/undo")
+
+
+async def test_with_no_git_a_change_waits_for_approval(inside, install, model, tmp_path):
+    install.env["PATH"] = str(tmp_path / "nowhere")
+    model.will(use("write_file", path="a", content="1"), "Finished")
+    assert "git is not installed" in await inside.ask("go")
+    assert "Request 1" in await inside.hears()
+    assert not (inside.workspace / "a").exists()
+    await inside.ask("/approve")
+    assert await inside.hears() == "Finished"
+    assert (inside.workspace / "a").exists()
+
+
+async def test_a_file_too_large_to_snapshot_is_read_only_until_approved(inside, install, model):
+    install.env["ATHLETE_UNDO__MAX_FILE_MB"] = "1"
+    (video := inside.workspace / "clips/video").parent.mkdir()
+    video.write_bytes(b"x" * 1_000_001)
+    (small := inside.workspace / "small").write_text("1")
+    await inside.use("run_shell", command="echo > clips/video; rm -rf ./*")
+    assert (video.stat().st_size, small.exists()) == (1_000_001, False)
+    await inside.ask("/undo")
+    assert small.exists()
+
+    model.will(use("write_file", path="clips/video", content="cut"), "Finished")
+    assert "Request 1" in await inside.ask("go")
+    await inside.ask("/approve")
+    await inside.hears()
+    assert video.read_text() == "cut"
 
 
 async def test_a_lock_that_git_left_behind_blocks_nothing(work, install):

@@ -44,6 +44,15 @@ async def test_deleting_everything_is_undone_byte_for_byte(work):
     assert "Git-ignored files" in reply
 
 
+async def test_so_many_files_that_they_are_packed_come_back_too(work):
+    work.write({f"{number % 9}/{number}": f"{number}\r\n" for number in range(600)})
+    (work.root / "link").symlink_to("0/0")
+    before = work.state()
+    await work.turn("rm -r ./*")
+    assert "and 571 more" in await work.ask("/undo")
+    assert work.state() == before
+
+
 async def test_the_workspace_folder_itself_comes_back(work):
     work.write({"a": "1"})
     await work.turn(f"rm -rf {work.root}")

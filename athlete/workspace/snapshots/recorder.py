@@ -11,6 +11,7 @@ import structlog
 
 from athlete.config import Home, Settings
 from athlete.errors import LedgerError
+from athlete.events import Status
 from athlete.ledger import Ledger, Tx, outbox, persistently, snapshots, turns
 from athlete.ledger.snapshots import Snapshot
 from athlete.ledger.turns import Turn
@@ -21,6 +22,7 @@ from athlete.workspace.snapshots.store import Store
 log = structlog.get_logger()
 
 _LULL_SECONDS = 0.2  # steps that follow each other faster than this share one closing snapshot
+_SLOW_SECONDS = 1
 _EXIT_SECONDS = 10
 
 Waiter = asyncio.Future[SnapshotError | None]
@@ -60,7 +62,12 @@ class Recorder:
         if held := self._held.get(turn):
             await self._reopen(held)
         else:
-            held = self._held[turn] = await self._begin(turn)
+            slow = Status("Taking a snapshot of the workspace, for /undo")
+            timer = asyncio.get_running_loop().call_later(_SLOW_SECONDS, turn.show, slow)
+            try:
+                held = self._held[turn] = await self._begin(turn)
+            finally:
+                timer.cancel()
         return held.unprotected
 
     async def while_thinking(self, turn: Turn) -> None:

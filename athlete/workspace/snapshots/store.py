@@ -144,7 +144,10 @@ class Store:
         ignored = ("--cached", "--ignored", "--exclude-standard", "--exclude=!.gitignore")
         if self.git.root.is_dir():
             taking.forget(self.git, self.git.paths("ls-files", "-z", *ignored))
-        self.git("prune", "--expire=now", *kept)
+        refs = _lines([f"{tree} refs/kept/{tree}" for tree in sorted(kept)])
+        write_atomically(self.git.folder / "packed-refs", refs)
+        self.git("repack", "-a", "-d", "-n", "-q", "--window=0", "--no-write-bitmap-index")
+        self.git("prune", "--expire=now")
         return None
 
 

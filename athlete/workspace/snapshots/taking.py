@@ -4,6 +4,7 @@ import os
 import re
 import stat
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from athlete.config.settings import Undo
@@ -14,6 +15,8 @@ EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 
 _LISTING_SECONDS = 10
 _MB = 10**6
+_MANY = 500
+_PACK_BYTES = 16 * _MB
 
 
 def take(git: Git, limits: Undo, state: Path) -> Snapshot:
@@ -30,6 +33,8 @@ def take(git: Git, limits: Undo, state: Path) -> Snapshot:
     storable = [path for path, size in sizes.items() if 0 <= size <= largest]
     if sum(sizes[path] for path in storable) > limits.max_total_mb * _MB:
         raise SnapshotError(f"it would add over {limits.max_total_mb:,} MB (undo.max_total_mb)")
+    if len(storable) > _MANY:
+        _pack(git, [path for path in storable if sizes[path] < _MB])
     if storable:
         git.paths("update-index", "--add", "--remove", "--replace", "-z", "--stdin", given=storable)
     skipped = {path for path in new if not 0 <= sizes[path] <= largest}
@@ -39,6 +44,20 @@ def take(git: Git, limits: Undo, state: Path) -> Snapshot:
 def forget(git: Git, paths: Sequence[str]) -> None:
     if paths:
         git.paths("update-index", "--force-remove", "-z", "--stdin", given=paths)
+
+
+def _pack(git: Git, paths: Sequence[str]) -> None:
+    """Store these ahead of the index, which would take a file and a sync for each of them."""
+    stream = bytearray()
+    for path in paths:
+        with suppress(OSError):  # a link, or gone: the index will see to it
+            opened = os.open(f"{git.root}/{path}", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            with os.fdopen(opened, "rb") as file:
+                data = file.read(_MB) or b""
+            stream += b"blob\ndata %d\n%b\n" % (len(data), data)
+        if len(stream) > _PACK_BYTES or path == paths[-1]:
+            git("fast-import", "--quiet", "--depth=0", given=bytes(stream))
+            stream.clear()
 
 
 def _size(root: Path, name: str) -> int:
