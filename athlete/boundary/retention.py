@@ -13,6 +13,7 @@ from athlete.boundary.desk import Desk
 from athlete.errors import LedgerError
 from athlete.files import remove
 from athlete.ledger import forgetting, persistently, snapshots
+from athlete.workspace.snapshots.git import workspaces_in
 from athlete.workspace.snapshots.pruning import prune
 
 log = structlog.get_logger()
@@ -52,9 +53,9 @@ async def sweep(desk: Desk) -> None:
 
 async def _prune_snapshots(desk: Desk) -> None:
     before = time.time() - desk.settings.undo.days * 86_400
-    await prune(
-        desk.undo.recorder, desk.ledger, await desk.ledger.read(snapshots.workspaces), before
-    )
+    # A store may have no row left, and a row no store.
+    roots = workspaces_in(desk.home.snapshots) | await desk.ledger.read(snapshots.workspaces)
+    await prune(desk.undo.recorder, desk.ledger, roots, before)
 
 
 def _clear_files(desk: Desk, in_use: forgetting.InUse, before: float) -> None:

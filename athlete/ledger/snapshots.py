@@ -69,6 +69,10 @@ def resume(tx: Tx, turn: int) -> Span | None:
     return None
 
 
+def lacks_snapshot(tx: Tx, turn: int) -> bool:
+    return bool(_where(tx, spans.c.turn_id == turn, spans.c.before.is_(None)))
+
+
 def end(tx: Tx, span: int, after: str) -> None:
     tx.run(_CHANGE, span=span, after=after, ended_at=tx.now)
 

@@ -73,9 +73,10 @@ class Duty:
     def _awaits_undo(self, tx: Tx, session: str) -> bool:
         """No turn starts on files that are half restored. An errand left by a crash is taken up."""
         waiting = errands.of_session(tx, session)
+        if not (waiting and self._is_ours(tx, sessions.get(tx, session), has_input=True)):
+            return False
         for errand in waiting:
-            is_orphan = not tx.is_alive(errand.process)
-            if is_orphan and self._is_ours(tx, sessions.get(tx, session), has_input=True):
+            if not tx.is_alive(errand.process):
                 errands.adopt(tx, errand)
         return any(errand.action != "diff" for errand in waiting)
 

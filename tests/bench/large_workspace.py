@@ -11,7 +11,7 @@ from statistics import median
 import pytest
 
 from tests.fakes.model import FakeModel, use
-from tests.inside import Inside
+from tests.inside import OWNER, Inside
 from tests.install import Install
 
 FILES, RUNS = 50_000, 9
@@ -26,7 +26,10 @@ def fill(root):
 
 async def timed(inside, text):
     started = time.perf_counter()
-    await inside.ask(text)
+    await inside.say(text)
+    while not await inside.channel.next_delivery(OWNER):  # `hears` alone gives up too soon
+        await asyncio.sleep(0.01)
+    await inside.hears()
     return time.perf_counter() - started
 
 
@@ -53,7 +56,7 @@ async def main(root):
         print(f"the first turn +{first:.1f} s")
         print(f"later turns +{median(later):.2f} s (median), +{max(later):.2f} s (worst)")
         model.will(use("run_shell", command="rm -rf ./*"), "Ok")
-        await inside.ask("go")
+        await timed(inside, "go")
         seconds = await timed(inside, "/undo")
         back = sum(1 for _ in install.workspace.rglob("*.py"))
         print(f"/undo of rm -rf {seconds:.1f} s, {back:,} files back")

@@ -165,7 +165,9 @@ async def test_with_no_git_a_change_waits_for_approval(inside, install, model, t
     assert (inside.workspace / "a").exists()
 
 
-async def test_a_file_too_large_to_snapshot_is_read_only_until_approved(inside, install, model):
+async def test_a_file_too_large_to_snapshot_is_read_only_until_approved(
+    inside, install, model, sandbox
+):
     install.env["ATHLETE_UNDO__MAX_FILE_MB"] = "1"
     (video := inside.workspace / "clips/video").parent.mkdir()
     video.write_bytes(b"x" * 1_000_001)

@@ -197,7 +197,8 @@ def _conclude(tx: Tx, errand: Errand, target: _Target, restored: restoring.Resto
 def _finish(tx: Tx, errand: Errand, report: Report) -> Report:
     errands.finish(tx, errand)
     session = sessions.find(tx, None, errand.session)
-    if session and not (errand.direct and session.is_owners):
+    # A guest hears of it when the owner reverts their files from a terminal.
+    if session and not (errand.direct and (session.is_owners or errand.action == "diff")):
         outbox.put(tx, session.route, "reply", report.text, session=session.id)
         if report.file:
             outbox.put(tx, session.route, "file", "", file=report.file, session=session.id)

@@ -62,6 +62,7 @@ class Git:
         self._run("init", "--bare", "--template=", str(draft))
         write_atomically(draft / "info" / "attributes", _ATTRIBUTES)
         write_atomically(draft / "config", (draft / "config").read_bytes() + _CONFIG.encode())
+        write_atomically(draft / "workspace", os.fsencode(self.root))
         draft.rename(self.folder)
 
     def _run(self, *arguments: str, given: bytes = b"", seconds: float = LONGEST_SECONDS) -> bytes:
@@ -92,6 +93,10 @@ class Git:
             ):
                 return found
         raise SnapshotError("git is not installed")
+
+
+def workspaces_in(stores: Path) -> set[Path]:
+    return {Path(os.fsdecode(it.read_bytes())) for it in stores.glob("*.git/workspace")}
 
 
 @asynccontextmanager

@@ -115,13 +115,15 @@ class Recorder:
             begun[:] = [snapshots.begin(tx, session.id, root, turn.id, before)]
 
         def warn(problem: SnapshotError, tx: Tx) -> None:
+            is_news = not snapshots.lacks_snapshot(tx, turn.id)
             begin(tx, None)
             text = (
                 f"No snapshot of {root} could be taken: {problem}. This turn cannot be undone, so "
                 "under workspace-write each change needs approval. To work without undo: "
                 "athlete config set undo.enabled false"
             )
-            outbox.put(tx, session.route, "notice", text, session=session.id)
+            if is_news:
+                outbox.put(tx, session.route, "notice", text, session=session.id)
 
         if turn.epoch > 1 and (left := await turn.commit(partial(snapshots.resume, turn=turn.id))):
             begun.append(left)

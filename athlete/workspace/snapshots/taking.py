@@ -42,8 +42,8 @@ def take(git: Git, limits: Undo, state: Path) -> Snapshot:
 
 
 def forget(git: Git, paths: Sequence[str]) -> None:
-    if paths:
-        git.paths("update-index", "--force-remove", "-z", "--stdin", given=paths)
+    if paths:  # from the end, so that git need not move up all the rest each time
+        git.paths("update-index", "--force-remove", "-z", "--stdin", given=reversed(paths))
 
 
 def _pack(git: Git, paths: Sequence[str]) -> None:
