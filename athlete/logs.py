@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from io import TextIOWrapper
@@ -10,10 +11,19 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
 
-import structlog
-from structlog.typing import EventDict, Processor
-
 from athlete.redaction import redact
+
+# Left to itself structlog imports Rich, for console output that is never used: 4 MiB and 40 ms.
+_rich_is_blocked = "rich" not in sys.modules
+sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
+try:
+    import structlog
+    from structlog.typing import EventDict, Processor
+finally:
+    if _rich_is_blocked:
+        del sys.modules["rich"]
+
+log = structlog.get_logger()
 
 _NAME = "athlete.jsonl"
 _FILE_BYTES = 5_000_000

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-import structlog
 import tenacity
 
 from athlete.agent import budget, tokens
@@ -14,6 +13,7 @@ from athlete.events import Activity, Status
 from athlete.ledger import Tx, outbox
 from athlete.ledger.spending import Spend
 from athlete.ledger.turns import Turn
+from athlete.logs import log
 from athlete.messages import Reply, Usage
 from athlete.providers import (
     Catalog,
@@ -26,8 +26,6 @@ from athlete.providers import (
     Transient,
 )
 from athlete.providers.prices import Price, Prices
-
-log = structlog.get_logger()
 
 ASSUMED_WINDOW = 128_000
 

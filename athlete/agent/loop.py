@@ -88,6 +88,9 @@ class _Loop:
     async def _step(self) -> bool:
         """One response from the model, if the limits allow. True if the turn is over or waits."""
         turn, entries = self.turn, self.turn.journal.entries
+        if not turn.journal.awaits_model():  # it was cut short with only its ending left to store
+            await turn.commit(lambda tx: turn.become(tx, "done"))
+            return True
         if (taken := guards.steps_taken(entries)) >= self.gate.settings.budget.steps_per_turn:
             await turn.commit(lambda tx: budget.park_on_steps(tx, turn, taken))
             return True

@@ -7,16 +7,13 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-import structlog
-
 from athlete.boundary.desk import Desk
 from athlete.errors import LedgerError
 from athlete.files import remove
 from athlete.ledger import forgetting, persistently, snapshots
+from athlete.logs import log
 from athlete.workspace.snapshots.git import workspaces_in
 from athlete.workspace.snapshots.pruning import prune
-
-log = structlog.get_logger()
 
 _AFTER_START_SECONDS = 120
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-import structlog
 from sqlalchemy import Connection, CursorResult, Executable
 from sqlalchemy.exc import DatabaseError, OperationalError
 
@@ -17,11 +16,11 @@ from athlete.errors import LedgerError
 from athlete.events import Bus, Changed, Signal
 from athlete.ledger import dialect
 from athlete.ledger.processes import Processes
+from athlete.logs import log
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-log = structlog.get_logger()
 
 _LARGEST_BATCH = 64
 

@@ -1,5 +1,6 @@
 """The board: each lead's tasks. A task's ending and its lead's inbox row are one transaction."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -60,6 +61,9 @@ _OF_WORKER = select(tasks).where(
     tasks.c.worker == bindparam("worker"),
     (tasks.c.status == "active") | (tasks.c.status == "merging"),
 )
+_ORDER = select(tasks.c.id, tasks.c.after).where(
+    tasks.c.session_id == bindparam("lead"), tasks.c.ended_at.is_(None)
+)
 _ANY_UNENDED = (
     select(tasks.c.id)
     .where(tasks.c.session_id == bindparam("lead"), tasks.c.ended_at.is_(None))
@@ -118,7 +122,17 @@ def unended(tx: Tx, lead: str) -> list[Task]:
 def statuses(tx: Tx, lead: str) -> dict[int, tuple[str, Status]]:
     """The name and status of every task that the lead has had."""
     query = select(tasks.c.id, tasks.c.name, tasks.c.status).where(tasks.c.session_id == lead)
-    return {id: (name, status) for id, name, status in tx.run(query.order_by(tasks.c.id))}
+    return {id: (name, status) for id, name, status in tx.run(query.order_by(tasks.c.id)).all()}
+
+
+def in_play(tx: Tx, lead: str, known: Mapping[int, tuple[str, Status]]) -> list[Task]:
+    """The unended tasks that have started, or that come after none that is undone."""
+    ids = tuple(
+        id
+        for id, after in tx.run(_ORDER, lead=lead).all()
+        if known[id][1] != "pending" or all(known[other][1] == "done" for other in after)
+    )
+    return with_ids(tx, ids)
 
 
 def with_ids(tx: Tx, ids: tuple[int, ...]) -> list[Task]:

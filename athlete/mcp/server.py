@@ -9,11 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-import structlog
-
 from athlete.config import Home
 from athlete.config.settings import Mcp
 from athlete.errors import AthleteError
+from athlete.logs import log
 from athlete.mcp.entries import Entry
 from athlete.mcp.failures import Expired, LoginNeeded, Misconfigured, Unreachable
 from athlete.mcp.records import Health, Listing, Records
@@ -22,7 +21,6 @@ from athlete.redaction import redact
 if TYPE_CHECKING:
     from athlete.mcp.connection import Connection
 
-log = structlog.get_logger()
 
 T = TypeVar("T")
 _RELIST_PATIENCE = 1  # seconds that a step waits for a changed list

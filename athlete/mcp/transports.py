@@ -12,7 +12,6 @@ from typing import Any
 
 import anyio
 import httpx2
-import structlog
 from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
@@ -21,11 +20,11 @@ from athlete.config import Home
 from athlete.config.settings import Mcp
 from athlete.errors import SettingsError
 from athlete.files import remove
+from athlete.logs import log
 from athlete.mcp import launch, oauth
 from athlete.mcp.entries import Entry, Spec
 from athlete.redaction import redact
 
-log = structlog.get_logger()
 logging.getLogger("httpx2").setLevel(logging.WARNING)  # it logs the whole URL of every request
 
 _WRAPPER = Path(__file__).with_name("server.sh")

@@ -8,8 +8,6 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any
 
-import structlog
-
 from athlete.agent import Agent
 from athlete.errors import AthleteError
 from athlete.events import (
@@ -26,14 +24,13 @@ from athlete.events import (
 from athlete.ledger import Ledger, Tx, errands, inbox, jobs, persistently, turns
 from athlete.ledger.journal import Journal
 from athlete.ledger.turns import Superseded, Turn
+from athlete.logs import log
 from athlete.messages import Note
 from athlete.orchestrator.board import dispatch
 from athlete.orchestrator.duty import Claim, Duty
 from athlete.orchestrator.undo import Undo
 from athlete.redaction import redact
 from athlete.workspace.jobs import Jobs
-
-log = structlog.get_logger()
 
 _MOST_RESTARTS = 5
 _JOURNALS_KEPT = 64

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-import structlog
 from pydantic_core import to_json
 
 from athlete.config import Home, Settings
 from athlete.config.settings import Thinking as Level
 from athlete.events import Activity, Text, Thinking
+from athlete.logs import log
 from athlete.messages import Json, Reply
 from athlete.providers import anthropic, chat, failures, responses, visible, windows
 from athlete.providers.catalog import Model
@@ -30,7 +30,6 @@ from athlete.redaction import redact
 if TYPE_CHECKING:
     from aiohttp import ClientResponse, ClientSession
 
-log = structlog.get_logger()
 
 Show = Callable[[Activity], None]
 

@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import structlog
 from pydantic import ValidationError
 
 from athlete.config import Home, Settings
@@ -21,6 +20,7 @@ from athlete.ledger import Tx, journal, requests, sessions
 from athlete.ledger.decisions import Decision
 from athlete.ledger.sessions import Session
 from athlete.ledger.turns import Superseded, Turn
+from athlete.logs import log
 from athlete.messages import Call, Result
 from athlete.redaction import redact
 from athlete.tools import approvals, clearance, policy
@@ -29,8 +29,6 @@ from athlete.tools.tool import Command, Context, Outcome, Params, Tool
 from athlete.workspace.jobs import Jobs
 from athlete.workspace.paths import Workspace
 from athlete.workspace.sandbox import Access
-
-log = structlog.get_logger()
 
 LONGEST_RESULT = 32_000
 _MOST_AT_ONCE = 8
@@ -121,7 +119,8 @@ class Gate:
             )
         try:
             arguments = json.loads(call.arguments)
-            given = {name: value for name, value in arguments.items() if value is not None}
+            # Models write null for "not given". A foreign schema may mean something by it.
+            given = {name: it for name, it in arguments.items() if it is not None or tool.schema}
             return _Valid(call, tool, tool.params.model_validate(given))
         except ValidationError as error:
             problems = (f"{'.'.join(map(str, it['loc']))}: {it['msg']}" for it in error.errors())

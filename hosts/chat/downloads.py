@@ -4,15 +4,12 @@ import asyncio
 from pathlib import Path
 from typing import Any
 
-import structlog
-
 from athlete.boundary import Download, persistently
 from athlete.files import replacing, size_in_words
+from athlete.logs import log
 from athlete.messages import Attachment
 
 from .messenger import ChannelError, Messenger, Refused, Unavailable, backoff
-
-log = structlog.get_logger()
 
 # The person's later messages wait meanwhile, so a download is not tried for ever.
 _ATTEMPTS = 10

@@ -3,18 +3,15 @@
 import asyncio
 from typing import Any
 
-import structlog
-
 from athlete.boundary import Athlete, persistently
 from athlete.errors import LedgerError
 from athlete.events import Changed, Event, Progress, Queued
+from athlete.logs import log
 
 from .downloads import Downloader
 from .messenger import ChannelError, Messenger, Unavailable, backoff
 from .presence import Presence
 from .sender import Sender
-
-log = structlog.get_logger()
 
 
 async def run_host(athlete: Athlete, messenger: Messenger[Any]) -> None:

@@ -6,17 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-import structlog
-
 from athlete.errors import LedgerError
 from athlete.events import Idle, Progress, Status, Text, Thinking, ToolStarted
+from athlete.logs import log
 from athlete.messages import Route
 from athlete.redaction import redact
 
 from .messenger import ChannelError, Messenger, Unavailable
 from .sender import Sender
-
-log = structlog.get_logger()
 
 
 @dataclass(frozen=True)

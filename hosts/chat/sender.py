@@ -7,14 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-import structlog
-
 from athlete.boundary import persistently
+from athlete.logs import log
 from athlete.messages import Delivery
 
 from .messenger import Held, Messenger, Refused, Unavailable, backoff
-
-log = structlog.get_logger()
 
 
 @dataclass

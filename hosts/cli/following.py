@@ -7,7 +7,6 @@ from contextlib import suppress
 from athlete.boundary import Athlete, Terminal
 from athlete.events import (
     Activity,
-    BoardChanged,
     Changed,
     Event,
     Idle,
@@ -48,7 +47,7 @@ async def follow(
                     resting.discard("retrying")
                 if isinstance(activity, Idle):
                     news.set()
-            case Queued() | BoardChanged() | Changed() | Stopped():
+            case Queued() | Changed() | Stopped():
                 news.set()
 
     with athlete.listening(on_event):

@@ -27,9 +27,8 @@ def serve_hosts(wanted: Sequence[str], directory: Path | None) -> None:
 async def _serve(wanted: Sequence[str], directory: Path | None) -> None:
     import asyncio
 
-    import structlog
-
     from athlete.boundary import Athlete, send_file
+    from athlete.logs import log
 
     from ..chat.host import run_host
 
@@ -49,11 +48,11 @@ async def _serve(wanted: Sequence[str], directory: Path | None) -> None:
         modules = [importlib.import_module(f"...{name}", __name__) for name in names]
         hosts = [tasks.create_task(run_host(athlete, it.connect(athlete))) for it in modules]
         gc.freeze()  # what start-up built lasts for good, so collections need not walk it
-        structlog.get_logger().info("serving", hosts=" ".join(names))
+        log.info("serving", hosts=" ".join(names))
         note(f"Serving {' and '.join(names)} with {settings.provider.model}. Ctrl-C ends it.")
         if settings.workspace:
             note(f"Everyone admitted, guests too, works in {settings.workspace}.")
         await ending.wait()
         for host in hosts:
             host.cancel()
-    structlog.get_logger().info("shut down")
+    log.info("shut down")

@@ -5,16 +5,14 @@ import re
 import time
 from dataclasses import dataclass, field, replace
 
-import structlog
 from telegramify_markdown import utf16_len
 
 from athlete.boundary import Channel
+from athlete.logs import log
 from athlete.messages import Inbound, Json
 
 from . import content
 from .styled import TEXT_LIMIT
-
-log = structlog.get_logger()
 
 KINDS = ("message", "edited_message", "callback_query")
 

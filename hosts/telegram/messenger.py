@@ -4,10 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from functools import partial
 
-import structlog
-
 from athlete.boundary import COMMANDS, Channel
 from athlete.errors import LedgerError
+from athlete.logs import log
 from athlete.messages import Attachment, Delivery, Json
 
 from ..chat.messenger import Batch, ChannelError, Messenger, Receipt, Unavailable
@@ -17,8 +16,6 @@ from .inbound import KINDS, Press, Reading
 from .markdown import render
 from .outbound import Part
 from .progress import ProgressLines
-
-log = structlog.get_logger()
 
 _DRAFT = 1  # one id for every preview, so that each replaces the last
 

@@ -7,14 +7,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import structlog
-
 from athlete import config, redaction
 from athlete.boundary import Athlete, Channel, Traits, persistently
 from athlete.errors import SettingsError
 from athlete.events import Changed, Event
-
-log = structlog.get_logger()
+from athlete.logs import log
 
 NAME = "weixin"
 _FILE_LIMIT = 50_000_000  # Telegram's, so that a held file can be passed on to it

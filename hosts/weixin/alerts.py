@@ -4,18 +4,16 @@ import sys
 from contextlib import suppress
 
 import aiohttp
-import structlog
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 from yarl import URL
 
 from athlete.boundary import Athlete, persistently
+from athlete.logs import log
 from athlete.messages import Json
 
 from ..chat.messenger import Refused, Unavailable
 from .account import NAME
 from .network import Network
-
-log = structlog.get_logger()
 
 _FORMAT_OF_HOST = {
     "qyapi.weixin.qq.com": "wecom",

@@ -8,15 +8,13 @@ from functools import cache
 from typing import Any
 
 import aiohttp
-import structlog
 from yarl import URL
 
 from athlete.config.settings import Weixin
 from athlete.http import network_errors, open_session, proxy_for
+from athlete.logs import log
 
 from ..chat.messenger import ChannelError, Refused, Unavailable
-
-log = structlog.get_logger()
 
 _LAST_ERRANDS = 2  # seconds that a shutdown waits for them
 

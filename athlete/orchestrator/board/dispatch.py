@@ -10,17 +10,22 @@ from athlete.tools.registry import LOADER
 _REPORTS_PASSED_ON = 24_000
 
 
-def standings(tx: Tx, settings: Settings, lead: str) -> list[tuple[Task, Standing]]:
-    if not (unended := tasks.unended(tx, lead)):
+def standings(
+    tx: Tx, settings: Settings, lead: str, *, in_play: bool = False
+) -> list[tuple[Task, Standing]]:
+    """`in_play` leaves out the tasks that wait for others, which on a large board are most."""
+    if not tasks.has_unended(tx, lead):
         return []
-    found = assess(unended, tasks.statuses(tx, lead), settings.team.workers)
+    known = tasks.statuses(tx, lead)
+    unended = tasks.in_play(tx, lead, known) if in_play else tasks.unended(tx, lead)
+    found = assess(unended, known, settings.team.workers)
     return [(task, found[task.id]) for task in unended]
 
 
 def advance(tx: Tx, settings: Settings, lead: str) -> float | None:
     """Do all that the board calls for now. Return the seconds to its next deadline, if any."""
     waits = []
-    for task, standing in standings(tx, settings, lead):
+    for task, standing in standings(tx, settings, lead, in_play=True):
         if standing.state == "ready":
             _start(tx, task)
         elif task.deadline and task.deadline <= tx.now:

@@ -84,9 +84,9 @@ def briefing(tx: Tx, settings: Settings, lead: str) -> str | None:
 
 
 def activity(tx: Tx, settings: Settings, lead: str) -> str | None:
-    """ "delegating" if the board will move by itself, and "waiting" if it needs a decision."""
+    """The board is "delegating" if it will move by itself, or "waiting" for a decision."""
     state = None
-    for task, standing in dispatch.standings(tx, settings, lead):
+    for task, standing in dispatch.standings(tx, settings, lead, in_play=True):
         if task.request_id or (
             task.worker and task.status != "pending" and _is_parked(tx, task.worker)
         ):

@@ -7,8 +7,6 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-import structlog
-
 from athlete.config import Home, Settings
 from athlete.errors import AthleteError
 from athlete.files import write_atomically
@@ -19,6 +17,7 @@ from athlete.ledger.sessions import Session
 from athlete.ledger.snapshots import Span
 from athlete.ledger.store import persistently
 from athlete.ledger.turns import Turn
+from athlete.logs import log
 from athlete.messages import Note
 from athlete.orchestrator.undo import asking, wording
 from athlete.redaction import redact
@@ -26,8 +25,6 @@ from athlete.threads import in_daemon_thread
 from athlete.tools import policy
 from athlete.workspace.jobs import Jobs
 from athlete.workspace.snapshots import Change, Recorder, SnapshotError, Store, restoring
-
-log = structlog.get_logger()
 
 _LONGEST_IN_CHAT = 3_000
 _NOTHING = {

@@ -4,14 +4,11 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-import structlog
-
 from athlete.ledger import Ledger, snapshots
+from athlete.logs import log
 from athlete.threads import in_daemon_thread
 from athlete.workspace.snapshots.git import SnapshotError
 from athlete.workspace.snapshots.recorder import Recorder
-
-log = structlog.get_logger()
 
 
 async def prune(recorder: Recorder, ledger: Ledger, roots: Iterable[Path], before: float) -> None:

@@ -7,19 +7,16 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-import structlog
-
 from athlete.config import Home, Settings
 from athlete.errors import LedgerError
 from athlete.events import Status
 from athlete.ledger import Ledger, Tx, outbox, persistently, snapshots, turns
 from athlete.ledger.snapshots import Snapshot
 from athlete.ledger.turns import Turn
+from athlete.logs import log
 from athlete.threads import in_daemon_thread
 from athlete.workspace.snapshots.git import SnapshotError
 from athlete.workspace.snapshots.store import Store
-
-log = structlog.get_logger()
 
 _LULL_SECONDS = 0.2  # steps that follow each other faster than this share one closing snapshot
 _SLOW_SECONDS = 1
