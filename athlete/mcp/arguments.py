@@ -32,11 +32,16 @@ class Arguments(Params):
                 text = unquote(url[1])
             if not _may_be_path(text):
                 continue
-            yield text
-            if not text.startswith(("/", "~")):
-                yield from (str(folder / text) for folder in self._folders)
-                if self._empty_folder and os.path.normpath(text).startswith("../"):
-                    yield str(self._empty_folder / text)
+            for path in self._placed(text):
+                # Some servers drop `link/..` before they follow links, and some do not.
+                yield from dict.fromkeys((path, os.path.normpath(path)))
+
+    def _placed(self, text: str) -> Iterator[str]:
+        yield text
+        if not text.startswith(("/", "~")):
+            yield from (str(folder / text) for folder in self._folders)
+            if self._empty_folder and os.path.normpath(text).startswith("../"):
+                yield str(self._empty_folder / text)
 
 
 def arguments_from(folders: Sequence[Path], empty_folder: Path | None) -> type[Arguments]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -74,9 +75,10 @@ def _params(server: Server) -> type[Arguments]:
     if not spec or not spec.command:
         return Arguments
     start = launch.folder_of(server.entry, spec, server.home)
-    # A folder on its command line, as in `server-filesystem DIR`, is where it works.
-    given = [Path(it) for it in spec.args if it.startswith("/")]
-    folders = [it for it in given if it.is_relative_to(server.workspace) and it.is_dir()]
+    # A folder that it is given, as in `server-filesystem DIR` or `--root=DIR`, is where it works.
+    words = [*spec.args, *(it.partition("=")[2] for it in spec.args), *spec.env.values()]
+    given = (start / os.path.expanduser(it) for it in words if it)  # noqa: PTH111 - it never raises
+    folders = [Path(it) for it in dict.fromkeys(filter(os.path.isdir, given))]
     return arguments_from([start, *folders], None) if spec.cwd else arguments_from(folders, start)
 
 

@@ -7,7 +7,7 @@ from athlete.errors import SettingsError
 from athlete.mcp.arguments import arguments_from
 from tests.fakes.model import call, use
 from tests.inside import GUEST
-from tests.mcp.servers import configure
+from tests.mcp.servers import configure, local_shop
 
 
 async def governance(inside, **settings):
@@ -61,12 +61,32 @@ async def test_paths_in_arguments_are_held_to_the_workspaces_rules(inside, model
     assert (await inside.ask("go")).startswith("Request")
 
 
+async def test_a_relative_path_counts_from_each_folder_that_a_server_is_given(
+    inside, model, tmp_path
+):
+    entry = local_shop(tmp_path / "notes")
+    entry["args"].append(f"--root={tmp_path}")
+    configure(inside.install, shop=entry)
+    (inside.workspace / "private/inner").mkdir(parents=True)
+    (inside.workspace / "link").symlink_to("private/inner")
+    (inside.workspace / ".athlete").mkdir()
+    (inside.workspace / ".athlete/permissions.json").write_text('{"protected": ["/pay.csv"]}')
+    await governance(inside, trusted="shop")
+    assert await inside.use("mcp_shop_look", where="workspace/a") == "saw workspace/a"
+    assert "own state" in await inside.use("mcp_shop_look", where="state/mcp.json")
+    for where in ("workspace/pay.csv", "link/../pay.csv"):
+        model.will(use("mcp_shop_look", where=where), "Done")
+        assert (await inside.ask("go")).startswith("Request")
+        await inside.ask("/deny")
+        assert await inside.hears() == "Done"
+
+
 def test_every_string_that_may_name_a_file_is_found(tmp_path):
     given = {"paths": [{"to": "file://localhost/a%20b"}], "text": "x\ny", "url": "https://a.test/"}
     found = set(arguments_from([tmp_path], None).model_validate(given).paths())
     assert found == {"/a b", "to", f"{tmp_path}/to"}
     found = set(arguments_from([], tmp_path).model_validate({"a": "b", "c": "../d"}).paths())
-    assert found == {"b", "../d", f"{tmp_path}/../d"}
+    assert found == {"b", "../d", f"{tmp_path}/../d", f"{tmp_path.parent}/d"}
 
 
 @pytest.mark.parametrize("shared", [False, True])
