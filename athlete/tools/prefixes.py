@@ -35,6 +35,8 @@ def prefixes(command: str) -> list[str]:
         node = waiting.pop()
         if node.type in _SEQUENCES:
             waiting += reversed([it for it in node.children if it.type not in _JOINERS])
+        elif node.type == "redirected_statement" and _only_merges_output(node):
+            waiting.append(node.children[0])
         elif node.type == "command" and (prefix := _prefix(node)):
             found.append(prefix)
         else:
@@ -42,6 +44,11 @@ def prefixes(command: str) -> list[str]:
     # Bash joins lines at a backslash even inside a word, where the parser sees two words.
     is_understood = not root.has_error and "\\\n" not in command
     return list(dict.fromkeys(found)) if is_understood and len(found) <= _MOST_COMMANDS else []
+
+
+def _only_merges_output(statement: "Node") -> bool:
+    """Models add `2>&1` by habit, and it reaches no file."""
+    return [it.text for it in statement.children[1:]] == [b"2>&1"]
 
 
 def _prefix(command: "Node") -> str | None:

@@ -22,6 +22,7 @@ from tests.processes import WAIT_FOR_GO
         ("'npm install' x", ["'npm install' x"]),
         ("git commit -m 修复", ["git commit"]),
         ("make", ["make"]),
+        ("cd a && npm install 2>&1 | tail", ["cd a", "npm install", "tail"]),
     ],
 )
 def test_each_command_in_a_line_has_its_own_prefix(command, covered):
@@ -32,7 +33,8 @@ def test_each_command_in_a_line_has_its_own_prefix(command, covered):
     "command",
     [
         *("ok go $(other)", "ok go `other`", 'ok go "$(other)"', 'ok go "`other`"', "ok go <(a)"),
-        *("ok go > file", "ok go < file", "ok go <<<x", "ok go <<E\n$(other)\nE", "ok go 2>&1"),
+        *("ok go > file", "ok go < file", "ok go <<<x", "ok go <<E\n$(other)\nE", "ok go 2>&1 >f"),
+        *("ok go 2>&1 more", "ok go $(other) 2>&1", "ok go 2>&1x", "ok go >&file"),
         *("A=1 ok go", "export A=1; ok go", "ok go $A", "ok go *", "ok {go,other}", "ok go &"),
         *("bash -c 'ok go'", "/usr/bin/env ok go", "python3 -c 1", "uv run ok", "ok go | sh"),
         *("ok go\\\nther", "ok go\rother", "(ok go)", "ok() { other; }; ok go", "ok 'go", " "),
