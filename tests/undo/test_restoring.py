@@ -170,3 +170,23 @@ async def test_athletes_state_in_a_broad_workspace_is_left_out(work, install, tm
     reply = await work.ask("/undo")
     assert "Removed:\n  new\nGit-ignored" in reply
     assert "state/" not in reply
+
+
+async def test_undo_asks_before_it_removes_what_was_moved_out_of_an_ignored_folder(work, inside):
+    work.write({".gitignore": "data/\n", "data/db": "precious", "a": "1"})
+    for name in ("data/db", "a"):
+        os.utime(work.root / name, (0, 0))
+    await work.turn("mv a b")
+    assert "Restored:\n  a" in await work.ask("/undo")
+    await work.turn("mv data moved; touch new")
+    assert "maybe the only copy:\n  moved/db" in await work.ask("/undo")
+    assert work.text("moved/db") == "precious"
+
+
+async def test_what_is_restored_has_reached_the_disk(work, monkeypatch):
+    work.write({"deep/er/a": "1"})
+    await work.turn("rm -r deep")
+    synced = set()
+    monkeypatch.setattr("os.fsync", lambda it: synced.add(os.fstat(it).st_ino))
+    await work.ask("/undo")
+    assert {(work.root / it).stat().st_ino for it in ("deep/er/a", "deep/er", "deep", "")} <= synced

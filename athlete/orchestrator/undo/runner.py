@@ -50,6 +50,7 @@ class _Target:
     changes: list[Change]
     name: str
     is_open: bool  # it has no closing snapshot, so the workspace as it now is stands in
+    moved_in: list[str]
 
     @property
     def turn(self) -> int:
@@ -126,7 +127,8 @@ class Undo:
             if changes or not (undone or all(it.before for it in spans)):
                 began = datetime.fromtimestamp(spans[0].started_at, UTC)
                 name = f"the turn of {began.astimezone(self.settings.zone):%Y-%m-%d %H:%M:%S}"
-                return _Target(spans, changes, name, is_open)
+                find = partial(restoring.moved_in, store.git.root, changes, spans[0].started_at)
+                return _Target(spans, changes, name, is_open, await in_daemon_thread(find))
         return None
 
     def _diff(self, store: Store, errand: Errand, target: _Target) -> Report:
@@ -150,6 +152,7 @@ class Undo:
             return _finish(tx, errand, Report(f"{text} /undo again goes to the one before.", True))
         if errand.action == "undo" and not errand.turn and (doubt := _doubt(tx, target)):
             lines = [f"{doubt} Undo all of this?", *wording.of_changes(target.changes)]
+            lines += wording.listed("Older than the turn, so maybe the only copy", target.moved_in)
             request = asking.put_to_owner(
                 tx, session, errand, target.turn, redact("\n".join(lines))
             )
@@ -173,6 +176,8 @@ def _doubt(tx: Tx, target: _Target) -> str | None:
         return f"Other work ran in the workspace during {target.name}, and its changes count too."
     if any(jobs.with_status(tx, "running", target.spans[0].session)):
         return f"A job is still running, and may be using the files of {target.name}."
+    if target.moved_in:
+        return f"Some files of {target.name} may have been moved from where undo does not reach."
     return None
 
 

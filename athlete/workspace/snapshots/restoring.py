@@ -17,6 +17,8 @@ from athlete.workspace.snapshots.store import FILE, LINK, PROGRAM, Change, Store
 _DRAFT = ".athlete-restoring"  # always the same, so that a second attempt clears the first one's
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _SOMETHING_ELSE = Version("", "")
+_MOST_SYNCED_SINGLY = 200  # past this many files, syncing the whole disk once is quicker
+_COARSEST_STAMP = 2  # seconds
 
 
 @dataclass
@@ -41,9 +43,22 @@ class _Edited(Exception):
     """What is there is not what the turn left."""
 
 
+def moved_in(root: Path, changes: Sequence[Change], began: float) -> list[str]:
+    """Files older than the turn that reverting would put back nowhere, as after `mv ignored x`."""
+    returning = {it.old.blob for it in changes if it.old}
+    found = []
+    for change in changes:
+        if change.new and change.new.blob not in returning:
+            with suppress(OSError):
+                if os.lstat(root / change.path).st_mtime < began - _COARSEST_STAMP:
+                    found.append(change.path)
+    return found
+
+
 def revert(store: Store, changes: Sequence[Change]) -> Restored:
     """Removals come first, which makes room where a file and a folder swapped places."""
     root, result = store.git.root, Restored()
+    are_few = len(changes) <= _MOST_SYNCED_SINGLY
     wanted = [(it, it.old) for it in changes if it.old]
     returning = {PurePosixPath(it.path) for it, _ in wanted}
     for change in changes:
@@ -57,8 +72,19 @@ def revert(store: Store, changes: Sequence[Change]) -> Restored:
     contents = store.contents([old.blob for _, old in wanted])
     for (change, old), data in zip(wanted, contents, strict=True):
         with result.noting(change.path, result.put_back):
-            _put_back(root, change, old, data)
+            _put_back(root, change, old, data, sync=are_few)
+    if are_few:
+        _sync_folders(root, changes)
+    else:
+        os.sync()
     return result
+
+
+def _sync_folders(root: Path, changes: Sequence[Change]) -> None:
+    # One name stands for each folder, since `_folder_of` opens what holds it.
+    for path in {up / "_" for it in changes for up in PurePosixPath(it.path).parents}:
+        with suppress(OSError), _folder_of(root, path) as folder:  # it may have been removed
+            os.fsync(folder)
 
 
 def _remove(root: Path, change: Change) -> None:
@@ -75,7 +101,7 @@ def _remove(root: Path, change: Change) -> None:
                 os.rmdir(emptied.name, dir_fd=folder)
 
 
-def _put_back(root: Path, change: Change, old: Version, data: bytes) -> None:
+def _put_back(root: Path, change: Change, old: Version, data: bytes, *, sync: bool) -> None:
     path = PurePosixPath(change.path)
     with suppress(FileNotFoundError), _folder_of(root, path, create=not change.new) as folder:
         with suppress(OSError):  # an empty folder in its place holds nothing to lose
@@ -86,13 +112,19 @@ def _put_back(root: Path, change: Change, old: Version, data: bytes) -> None:
             is_file = found and found.mode != LINK
             mode = os.lstat(path.name, dir_fd=folder).st_mode & 0o777 if is_file else None
             is_secret = Names().level(change.path, is_folder=False) == "protected"
-            _write(folder, path.name, old, data, mode, 0o600 if is_secret else 0o666)
+            _write(folder, path.name, old, data, mode, 0o600 if is_secret else 0o666, sync)
             return
     raise _Edited
 
 
 def _write(
-    folder: int, name: str, version: Version, data: bytes, mode: int | None, new_mode: int
+    folder: int,
+    name: str,
+    version: Version,
+    data: bytes,
+    mode: int | None,
+    new_mode: int,
+    sync: bool,
 ) -> None:
     """An existing file keeps its `mode`, but for whether it can be run."""
     try:
@@ -110,6 +142,9 @@ def _write(
                     mode |= (mode & 0o444) >> 2
                 os.fchmod(draft, mode)
                 file.write(data)
+                if sync:
+                    file.flush()
+                    os.fsync(draft)
         os.replace(_DRAFT, name, src_dir_fd=folder, dst_dir_fd=folder)
     except OSError:
         with suppress(OSError):
