@@ -11,7 +11,14 @@ echo $$ >&9
     wait $! && echo timeout >&9 && kill -KILL 0
 } >/dev/null 2>&1 &
 shift
-"$@" 9>&-
-echo $? >&9
+run() {
+    "$@" 9>&-
+    echo $? >&9
+}
+case $1 in
+    # Opening /dev/stderr empties a file, but not a pipe. Only bubblewrap ends all that holds one.
+    */bwrap) run "$@" 2>&1 | PATH=/usr/bin:/bin:$PATH cat 9>&- ;;
+    *) run "$@" ;;
+esac
 kill $! 2>/dev/null
 wait

@@ -190,6 +190,28 @@ async def test_git_reads_unasked_and_commits_once_approved(inside, identity):
     assert await that_work(inside, *tried) == ["git status", "git log"]
 
 
+async def test_committing_everything_neither_adds_nor_deletes_what_is_protected(inside, identity):
+    declared = '{"protected": ["customers/"]}'
+    write(inside.workspace, {".athlete/permissions.json": declared, "customers/list": "1"})
+    for arguments in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "first"]):
+        git(inside, *arguments)
+    write(inside.workspace, {".env": "A=1", "keys [old]/a.key": "1", "new": "1"})
+    assert (await approved(inside, "git add -A && git commit -qm second", ".git")).startswith(OK)
+    assert git(inside, "show", "--format=", "--name-status") == "A\tnew\n"
+
+
+async def test_writing_to_dev_stderr_keeps_what_was_printed_before(inside):
+    printed = await run(inside, "echo one; echo two > /dev/stderr; echo three > /dev/stdout")
+    assert printed == f"{OK}\none\ntwo\nthree"
+
+
+async def test_the_files_of_etc_are_current_and_read_only(inside, install):
+    expected = f"{OK}\n{Path('/etc/passwd').read_text().strip()}"
+    assert await run(inside, "cat /etc/passwd") == expected
+    next(install.home.glob("cache/*/etc/passwd")).write_text("out of date")
+    assert await run(inside, "! touch /etc/new 2>/dev/null && cat /etc/passwd") == expected
+
+
 async def test_access_to_commit_is_not_access_to_hooks_and_settings(inside):
     git(inside, "init", "-q")
     plant = "touch .git/hooks/pre-commit; git config core.pager x; echo .. > .git/commondir"

@@ -1,8 +1,11 @@
 """Linux: new namespaces, and an empty root into which only what is needed is mounted."""
 
+import os
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from athlete.files import write_atomically
 from athlete.workspace.sandbox.layout import Layout
 
 PROGRAM = "bwrap"
@@ -24,6 +27,7 @@ _ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--new-session", "--die-with
 
 def arguments(layout: Layout) -> list[str]:
     words = [*_ISOLATION, *["--share-net"] * layout.network, *_system(), "--tmpfs", "/tmp"]
+    words += _etc(layout)
     sealed = [] if Path("/") in layout.modes else ["/"]
     for path, mode in layout.rules:
         name = str(path)
@@ -35,7 +39,9 @@ def arguments(layout: Layout) -> list[str]:
         if mode != "hide":
             words += ["--bind" if mode == "write" else "--ro-bind-try", name, name]
         elif path.is_dir():
-            words += ["--perms", "0111", "--tmpfs", name]
+            # If it could be entered, git would take its files for deleted, and commit that.
+            is_passed = any(path in it.parents for it in layout.modes)
+            words += ["--perms", "0111" if is_passed else "0000", "--tmpfs", name]
             sealed.append(name)
         else:
             words += ["--ro-bind", "/dev/null", name]  # devices cannot be opened on such a mount
@@ -47,10 +53,46 @@ def arguments(layout: Layout) -> list[str]:
 @cache
 def _system() -> list[str]:
     words = []
-    for pattern in (*_SYSTEM, *(f"etc/{it}" for it in _ETC.split())):
+    for pattern in _SYSTEM:
         for path in Path("/").glob(pattern):
             if path.is_symlink() and len(path.parts) == 2:  # /bin, where /usr is merged
                 words += ["--symlink", str(path.readlink()), str(path)]
             else:
                 words += ["--ro-bind-try", str(path), str(path)]
     return words
+
+
+def _etc(layout: Layout) -> list[str]:
+    """Mounts are most of what a start costs, so single files come as one folder of copies."""
+    words, mounted = [], [*_in_etc(folders=True)]
+    # In that folder, which is read-only, nothing else could be given a place.
+    if layout.spare and not any(it.parts[1:2] == ("etc",) for it in layout.modes):
+        for name in mounted:
+            if not _status(place := f"{layout.spare}{name}"):
+                Path(place).mkdir(parents=True, exist_ok=True)
+        for name in _in_etc(folders=False):
+            _keep_level(name, f"{layout.spare}{name}")
+        words += ["--ro-bind-try", f"{layout.spare}/etc", "/etc"]
+    else:
+        mounted += _in_etc(folders=False)
+    return words + [word for it in mounted for word in ("--ro-bind-try", it, it)]
+
+
+def _keep_level(original: str, copy: str) -> None:
+    real, kept = _status(original), _status(copy)
+    if real and not (kept and kept.st_mtime_ns == real.st_ctime_ns):
+        with suppress(FileNotFoundError, PermissionError):
+            write_atomically(Path(copy), Path(original).read_bytes())
+            os.utime(copy, ns=(real.st_ctime_ns,) * 2)
+
+
+def _status(path: str) -> os.stat_result | None:
+    with suppress(OSError):
+        return os.stat(path)  # noqa: PTH116 - making a Path costs more than this does
+    return None
+
+
+@cache
+def _in_etc(*, folders: bool) -> list[str]:
+    found = (it for pattern in _ETC.split() for it in Path("/etc").glob(pattern))
+    return [str(it) for it in found if it.is_dir() == folders]

@@ -7,7 +7,9 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from athlete.files import write_atomically
 from athlete.workspace.sandbox import toolchains
+from athlete.workspace.sandbox.layout import Mode
 from athlete.workspace.sandbox.probe import system_program
 
 _CERTIFICATES = re.compile(
@@ -37,9 +39,10 @@ def certificates(environment: Mapping[str, str]) -> list[Path]:
     return [Path(value) for name, value in environment.items() if _CERTIFICATES.fullmatch(name)]
 
 
-def git_settings(workspace: Path, outer: Mapping[str, str]) -> bytes:
+def git_settings(workspace: Path, outer: Mapping[str, str], ignore_file: Path) -> bytes:
     """The user's name and email, without the rest of their settings, which may hold tokens."""
-    lines = ["[include]", "path = /etc/gitconfig", "[user]"]
+    lines = ["[include]", "path = /etc/gitconfig"]
+    lines += ["[core]", f"excludesFile = {_quoted(str(ignore_file))}", "[user]"]
     if git := system_program("git"):
         command = [git, "config", "--null", "--get-regexp", r"^user\.(name|email)$"]
         with suppress(subprocess.SubprocessError):  # it fails if neither is set
@@ -48,6 +51,18 @@ def git_settings(workspace: Path, outer: Mapping[str, str]) -> bytes:
             )
             for entry in os.fsdecode(found).split("\0")[:-1]:
                 key, _, value = entry.partition("\n")
-                text = re.sub(r'(["\\])', r"\\\1", value).replace("\n", " ")
-                lines.append(f'{key.removeprefix("user.")} = "{text}"')
+                lines.append(f"{key.removeprefix('user.')} = {_quoted(value)}")
     return os.fsencode("\n".join([*lines, ""]))
+
+
+def keep_from_git(ignore_file: Path, root: Path, modes: Mapping[Path, Mode]) -> None:
+    """`git add -A` gives up at a hidden file, unless it is told to pass over it."""
+    hidden = sorted(str(it.relative_to(root)) for it, mode in modes.items() if mode == "hide")
+    literal = (re.sub(r"([\\*?\[ ])", r"\\\1", it).replace("\n", "?") for it in hidden)
+    patterns = os.fsencode("".join(f"/{it}\n" for it in literal))
+    if patterns != (ignore_file.read_bytes() if ignore_file.exists() else b""):
+        write_atomically(ignore_file, patterns)
+
+
+def _quoted(value: str) -> str:
+    return '"' + re.sub(r'(["\\])', r"\\\1", value).replace("\n", " ") + '"'

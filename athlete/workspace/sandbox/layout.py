@@ -15,6 +15,7 @@ class Layout:
     folder: Path  # where the command starts
     modes: dict[Path, Mode]
     network: bool = False
+    spare: Path | None = None  # a lasting folder, out of the command's reach, for the backend
 
     @property
     def rules(self) -> list[tuple[Path, Mode]]:
@@ -24,9 +25,10 @@ class Layout:
     @property
     def pinned(self) -> list[Path]:
         """Folders that must not be renamed, since that would carry a path away from its rule."""
-        guarded = (path for path, mode in self.modes.items() if mode != "write")
-        above = {parent for path in guarded for parent in path.parents if parent != self.folder}
-        return sorted(it for it in above if it.is_relative_to(self.folder))
+        top = self.folder.parts
+        guarded = (path.parts for path, mode in self.modes.items() if mode != "write")
+        inside = (it for it in guarded if it[: len(top)] == top)
+        return sorted({Path(*it[:end]) for it in inside for end in range(len(top) + 1, len(it))})
 
 
 Wrapper = Callable[[Layout], list[str]]  # the arguments that go before a command's own

@@ -60,7 +60,7 @@ class Sandbox:
         variables = environment.inherited(self._outer, self._shell.pass_env, network) | {
             "HOME": str(own / "home"),
             "TMPDIR": str(workspace.scratch) if _BACKEND is seatbelt else "/tmp",
-            "GIT_CONFIG_SYSTEM": str(own / "gitconfig"),
+            "GIT_CONFIG_SYSTEM": str(own / "git/config"),
         }
         extra = (*environment.certificates(variables), *self._shell.readable)
         tools = self._toolchains[own] | toolchains.of_project(workspace)
@@ -69,7 +69,7 @@ class Sandbox:
             variables["PYTHONUSERBASE"] = str(packages.parent)
         outside = [it for it in workspace.approved if not it.is_relative_to(workspace.root)]
         readable = [it for it in toolchains.outermost(tools) if set(outside).isdisjoint(it.parents)]
-        readable += [workspace.private, *workspace.skills, own / "gitconfig"]
+        readable += [workspace.private, *workspace.skills, own / "git"]
 
         modes: dict[Path, Mode] = {
             it: "read" for it in readable if not it.is_relative_to(workspace.root)
@@ -78,7 +78,8 @@ class Sandbox:
         if any(map(workspace.home.root.is_relative_to, (Path("/usr"), *modes))):
             modes[workspace.home.root] = "hide"
         guarded, watch = guarding.rules_for(workspace)
-        layout = Layout(workspace.root, modes | guarded, network)
+        environment.keep_from_git(own / "git/ignore", workspace.root, guarded)
+        layout = Layout(workspace.root, modes | guarded, network, spare=own)
         return Confined([self._program, *_BACKEND.arguments(layout)], variables, watch)
 
     def _own_folder(self, workspace: Workspace, person: int) -> Path:
@@ -86,8 +87,10 @@ class Sandbox:
         digest = hashlib.sha256(bytes(workspace.root)).hexdigest()[:16]
         own = workspace.home.cache / f"sandbox-{person}-{digest}"
         if own not in self._toolchains or not own.exists():
-            (own / "home").mkdir(parents=True, exist_ok=True)
-            (own / "gitconfig").write_bytes(environment.git_settings(workspace.root, self._outer))
+            for name in ("home", "git"):
+                (own / name).mkdir(parents=True, exist_ok=True)
+            settings = environment.git_settings(workspace.root, self._outer, own / "git/ignore")
+            (own / "git/config").write_bytes(settings)
             self._toolchains[own] = toolchains.on_path(workspace)
         return own
 
