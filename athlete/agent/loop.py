@@ -8,20 +8,19 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
-from athlete.agent import budget, compaction, guards, replies, roles, tokens, view
-from athlete.agent.calling import ModelCaller, Parked, Response
+from athlete.agent import budget, guards, replies, roles
+from athlete.agent.calling import ModelCaller, Parked
+from athlete.agent.context import Context
 from athlete.agent.instructions import instructions
-from athlete.ledger import Tx, journal, outbox, turns
+from athlete.ledger import Tx, journal, turns
 from athlete.ledger.turns import Turn
 from athlete.messages import Entry, Instructions, Note
-from athlete.providers import Malformed, ModelError, Overflow, Prompt
+from athlete.providers import Malformed
 from athlete.tools import Gate, Registry, Toolbox, loading, policy
 from athlete.workspace.paths import Workspace
 from athlete.workspace.snapshots import Recorder
 
 _STEPS_THAT_PROVE_HEALTH = 3
-_FITS_ANY_WINDOW = 1_600  # below this, the server is not even asked for its window
-_OVERFLOWS = 4
 
 
 class BeforeAnswer(Protocol):
@@ -49,7 +48,8 @@ class Agent:
         told = instructions(
             workspace, policy.profile_of(session, settings), role or session.role or settings.role
         )
-        loop = _Loop(self.caller, self.gate, self.recorder, self.judge, turn, toolbox)
+        context = Context(self.caller, turn, toolbox)
+        loop = _Loop(context, self.gate, self.recorder, self.judge, turn, toolbox)
         await loop.run(
             f"{told}\n\n{loading.catalogue(toolbox, settings.skills.prompt_bytes)}".strip()
         )
@@ -57,7 +57,7 @@ class Agent:
 
 @dataclass(frozen=True)
 class _Loop:
-    caller: ModelCaller
+    context: Context
     gate: Gate
     recorder: Recorder
     judge: BeforeAnswer
@@ -81,14 +81,16 @@ class _Loop:
                 if turn.journal.open_calls():  # approved late, or made for a /skill command
                     continue
                 await self.toolbox.refresh(turn.session)
-                if await self._compact_by_hand() or await self._step():
+                if turn.journal.wants_compaction():
+                    await self.context.compact_by_hand()
+                if await self._step():
                     return
                 steps += 1
 
     async def _step(self) -> bool:
         """One response from the model, if the limits allow. True if the turn is over or waits."""
         turn, entries = self.turn, self.turn.journal.entries
-        if not turn.journal.awaits_model():  # it was cut short with only its ending left to store
+        if not turn.journal.awaits_model():  # the turn was for /compact alone
             await turn.commit(lambda tx: turn.become(tx, "done"))
             return True
         if (taken := guards.steps_taken(entries)) >= self.gate.settings.budget.steps_per_turn:
@@ -100,7 +102,7 @@ class _Loop:
             await _append(turn, Note(hint))
         await self.recorder.while_thinking(turn)
         try:
-            response = await self._ask()
+            response = await self.context.ask()
         except Malformed as error:
             await _append(turn, guards.retry_note(entries, str(error)))
             return False
@@ -119,51 +121,6 @@ class _Loop:
             return replies.record(tx, turn, reply, unchecked=unchecked)
 
         return await turn.commit(store)
-
-    async def _ask(self) -> Response:
-        """Compact before the window fills, and harder each time the server says that it has."""
-        turn, (prompt, size) = self.turn, self._prompt()
-        if size > _FITS_ANY_WINDOW:
-            window = await self.caller.window(turn)
-            if size > window * compaction.FULL:
-                prompt, size = await self._compact(window)
-        for overflows in range(_OVERFLOWS + 1):
-            if overflows:
-                room = min(size, await self.caller.window(turn)) >> (overflows - 1)
-                prompt, size = await self._compact(room)
-            with suppress(Overflow):
-                return await self.caller.ask(turn, prompt, size)
-        raise ModelError(
-            "The request does not fit the model's window, even with the history compacted. "
-            "Send long text as a file, or choose a larger model."
-        )
-
-    async def _compact_by_hand(self) -> bool:
-        """Do what /compact asked for, if it did. True if that was all there was to do."""
-        if not (turn := self.turn).journal.wants_compaction():
-            return False
-        _, before = self._prompt()
-        room = min(before, await self.caller.window(turn))
-        _, after = await self._compact(room, by_hand=True)
-        is_all = not turn.journal.awaits_model()
-
-        def report(tx: Tx) -> None:
-            text = f"Compacted from about {before:,} tokens to {after:,}. The originals are kept."
-            outbox.put(tx, turn.session.route, "notice", text, session=turn.session.id)
-            if is_all:
-                turn.become(tx, "done", outcome=text)
-
-        await turn.commit(report)
-        return is_all
-
-    async def _compact(self, room: int, *, by_hand: bool = False) -> tuple[Prompt, int]:
-        compactor = compaction.Compactor(self.caller, self.turn, self.toolbox.specs)
-        await compactor.compact(room, by_hand=by_hand)
-        return self._prompt()
-
-    def _prompt(self) -> tuple[Prompt, int]:
-        prompt = view.prompt_for(self.turn.journal, self.toolbox.specs, self.turn.session.id)
-        return prompt, tokens.of_prompt(prompt)
 
 
 def _catch_up(turn: Turn, current: str, steps: int, tx: Tx) -> None:

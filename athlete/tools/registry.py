@@ -93,30 +93,35 @@ class Toolbox:
             for offer in source.offers(session):
                 self.offers.setdefault(offer.name, (offer, name))
         self.tools = registry.tools
-        self.hidden: dict[str, str] = {}  # with the reason
+        self.hidden = self._hidden_from(session)  # with the reason
 
     async def refresh(self, session: Session) -> None:
         """Take in what the session has loaded, and any change in what that brings."""
-        self.tools, unlocked = self.registry.tools, {LOADER}
-        guarded: dict[str, str] = {}
-        for offer, _ in self.offers.values():
-            guarded |= dict.fromkeys(offer.guards, f"load the skill {offer.name} first")
-        refused = {}
+        self.tools, refused = self.registry.tools, {}
         for name in session.loaded:
             if name in self.offers:
-                unlocked.update(self.offers[name][0].guards)
                 try:
                     self.tools = await self.with_tools_of(name, session)
                 except SettingsError as error:  # they have changed since it was loaded
                     refused[name] = str(error)
-        self.hidden = {name: why for name, why in guarded.items() if name not in unlocked}
-        self.hidden |= self.registry.discredited | refused
+        self.hidden = self._hidden_from(session) | refused
+
+    def _hidden_from(self, session: Session) -> dict[str, str]:
+        offers = [offer for offer, _ in self.offers.values() if offer.guards]
+        unlocked = {LOADER}.union(*(it.guards for it in offers if it.name in session.loaded))
+        hidden = {
+            name: f"load the skill {offer.name} first"
+            for offer in offers
+            for name in offer.guards
+            if name not in unlocked
+        }
         for name, it in self.tools.items():
             roles = it.tool.governance.roles
             if roles == "lead" and session.lead:
-                self.hidden[name] = "only the lead has it"
+                hidden[name] = "only the lead has it"
             elif roles != "runtime" and self._only is not None and name not in self._only:
-                self.hidden[name] = "this role does not have it"
+                hidden[name] = "this role does not have it"
+        return hidden | self.registry.discredited
 
     async def with_tools_of(self, name: str, session: Session) -> dict[str, Registered]:
         offer, source = self.offers[name]

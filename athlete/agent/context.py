@@ -1,0 +1,54 @@
+"""Asking the model with a prompt that fits its window."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from athlete.agent import compaction, tokens, view
+from athlete.agent.calling import ModelCaller, Response
+from athlete.ledger import outbox
+from athlete.ledger.turns import Turn
+from athlete.providers import ModelError, Overflow, Prompt
+from athlete.tools import Toolbox
+
+_FITS_ANY_WINDOW = 1_600  # below this, the server is not even asked for its window
+_OVERFLOWS = 4
+
+
+@dataclass(frozen=True)
+class Context:
+    caller: ModelCaller
+    turn: Turn
+    toolbox: Toolbox
+
+    async def ask(self) -> Response:
+        """Compact before the window fills, and harder each time the server says that it has."""
+        prompt, size = self._prompt()
+        if size > _FITS_ANY_WINDOW:
+            window = await self.caller.window(self.turn)
+            if size > window * compaction.FULL:
+                prompt, size = await self._compact(window)
+        for overflows in range(_OVERFLOWS + 1):
+            if overflows:
+                room = min(size, await self.caller.window(self.turn)) >> (overflows - 1)
+                prompt, size = await self._compact(room)
+            with suppress(Overflow):
+                return await self.caller.ask(self.turn, prompt, size)
+        raise ModelError(
+            "The request does not fit the model's window, even with the history compacted. "
+            "Send long text as a file, or choose a larger model."
+        )
+
+    async def compact_by_hand(self) -> None:
+        turn, (_, before) = self.turn, self._prompt()
+        _, after = await self._compact(min(before, await self.caller.window(turn)), by_hand=True)
+        text = f"Compacted from about {before:,} tokens to {after:,}. The originals are kept."
+        await turn.commit(lambda tx: outbox.put(tx, turn.session.route, "notice", text))
+
+    async def _compact(self, room: int, *, by_hand: bool = False) -> tuple[Prompt, int]:
+        compactor = compaction.Compactor(self.caller, self.turn, self.toolbox.specs)
+        await compactor.compact(room, by_hand=by_hand)
+        return self._prompt()
+
+    def _prompt(self) -> tuple[Prompt, int]:
+        prompt = view.prompt_for(self.turn.journal, self.toolbox.specs, self.turn.session.id)
+        return prompt, tokens.of_prompt(prompt)
