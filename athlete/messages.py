@@ -10,6 +10,7 @@ Json = dict[str, Any]
 
 TERMINAL = "terminal"
 CHECK = "run_check"  # the tool that only the runtime calls; such a call's id begins with this
+RECEIPT = "▣"  # begins the runtime's receipt, and is never let through in a model's words
 
 
 class Route(NamedTuple):
@@ -75,7 +76,7 @@ class Note:
     """A fact from the runtime, such as a job's ending. `topic` is for code to recognise it by."""
 
     text: str
-    topic: Literal["", "ended", "extended", "retry", "continue", "compact"] = ""
+    topic: Literal["", "ended", "extended", "retry", "continue", "compact", "check"] = ""
     kind: Literal["note"] = "note"
 
 

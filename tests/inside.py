@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 
 from athlete.boundary import Athlete, Traits, send_file
 from athlete.config import Home, load
-from athlete.messages import Inbound
+from athlete.messages import RECEIPT, Inbound
 from tests.fakes.model import Say, call
 
 OWNER, GUEST = "owner", "guest"
@@ -52,7 +52,9 @@ class Inside:
         return delivery
 
     async def hears(self, user=OWNER):
-        return (await self.delivery(user)).text
+        """The next message, less its receipt, which is kept in `receipt`."""
+        words, _, self.receipt = (await self.delivery(user)).text.partition(f"\n\n{RECEIPT} ")
+        return words
 
     async def ask(self, text, user=OWNER, **details):
         await self.say(text, user, **details)

@@ -112,6 +112,7 @@ def _facts(tx: Tx, turn: Turn, replaced: Sequence[Entry], room: int) -> str:
     waiting = requests.pending_in(tx, session.id)
     files = sessions.seen_paths(tx, session.id, _FILES_LISTED)
     sections = {
+        "Checks that must pass": [it["command"] for it in session.checks],
         "Your todos": [f"[{item['status']}] {item['text']}" for item in session.todos],
         "Skills you loaded (load one again to reread it)": list(session.loaded),
         "Delegated tasks still open": [

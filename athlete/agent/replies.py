@@ -7,11 +7,16 @@ from itertools import chain
 from athlete.agent import guards
 from athlete.ledger import Tx, journal, outbox, requests, turns
 from athlete.ledger.turns import Turn
-from athlete.messages import CHECK, Call, Note, Reply, Result, new_call_id
+from athlete.messages import CHECK, RECEIPT, Call, Note, Reply, Result, new_call_id
 from athlete.redaction import redact
 
 _CALL_CUT_OFF = "Not run: your response hit the output limit. Do it in smaller pieces."
 _TEXT_CUT_OFF = "Your response hit the output limit. Go on from exactly where it stopped."
+_MARK = re.compile(rf"{RECEIPT}|&#(0*{ord(RECEIPT)}|x0*{ord(RECEIPT):x});", re.I)
+_LOOKALIKE = re.compile(
+    r"^(?:[^\w\n]|_){0,9}receipt[\W_]{1,9}(verified|failed|unchecked)\b", re.I | re.M
+)
+_FENCE = re.compile(r"^ {0,3}(`{3,}+(?!.*`)|~{3,})(.*)", re.M)
 
 
 def storable(reply: Reply, used_ids: set[str]) -> Reply:
@@ -33,8 +38,7 @@ def record(tx: Tx, turn: Turn, reply: Reply, *, unchecked: bool) -> bool:
     journal.append(tx, session, reply)
     text = "" if reply.calls else journal.answer_in(chain([reply], reversed(entries)))
     if reply.is_answer and unchecked:
-        deliver(tx, turn, text)
-        turn.become(tx, "done", outcome=text)
+        turn.become(tx, "done", outcome=deliver(tx, turn, text))
         return True
     if reply.is_answer:
         turn.set_claim(tx, text)
@@ -51,8 +55,10 @@ def record(tx: Tx, turn: Turn, reply: Reply, *, unchecked: bool) -> bool:
     return True
 
 
-def deliver(tx: Tx, turn: Turn, text: str) -> None:
-    session = turn.session
+def deliver(tx: Tx, turn: Turn, words: str, receipt: str = "") -> str:
+    """Return the answer as it is sent, but for reminders."""
+    session, text = turn.session, _as_the_models(words)
+    answer = text = f"{_closed(text)}\n\n{receipt}" if receipt else text
     waiting = [
         it.id for it in requests.pending_under(tx, session.id) if it.person == session.person
     ]
@@ -60,3 +66,20 @@ def deliver(tx: Tx, turn: Turn, text: str) -> None:
         text += f"\n\nRequest {number} is still waiting: /approve {number} or /deny {number}"
     reminds_of = waiting[-1] if waiting else None
     outbox.put(tx, session.route, "answer", text, request=reminds_of, session=session.id)
+    return answer
+
+
+def _as_the_models(text: str) -> str:
+    """Nothing in it can pass for the runtime's receipt."""
+    return _LOOKALIKE.sub(r"(The model's words, not a receipt:) \g<0>", _MARK.sub("□", text))
+
+
+def _closed(text: str) -> str:
+    """A code block left open would swallow what follows."""
+    opened = ""
+    for fence, rest in _FENCE.findall(text):
+        if not opened:
+            opened = fence
+        elif fence.startswith(opened) and not rest.strip():
+            opened = ""
+    return f"{text.rstrip()}\n{opened}".rstrip()

@@ -27,6 +27,7 @@ from athlete.orchestrator.board.source import BoardTools
 from athlete.orchestrator.duty import Duty
 from athlete.orchestrator.judge import Judge
 from athlete.orchestrator.undo import Report, Undo, ask_for
+from athlete.orchestrator.verifying import Verifier
 from athlete.providers import Catalog, ModelClient
 from athlete.providers.prices import Prices
 from athlete.skills import Skills
@@ -84,12 +85,13 @@ class Athlete:
             model = ModelClient(home, settings)
             stack.push_async_callback(model.close)
             caller = ModelCaller(settings, catalog, model, Prices(ledger, settings), desk.windows)
+            verifier = Verifier(settings, recorder)
             agent = Agent(
                 caller,
                 registry,
-                Gate(settings, home, shell, [undo.prepare]),
+                Gate(settings, home, shell, [undo.prepare, verifier.before_changes]),
                 recorder,
-                Judge(settings),
+                Judge(settings, verifier),
             )
             duty = Duty(settings, serving=work == "serve")
             orchestrator = Orchestrator(ledger, bus, agent, shell, undo, duty)

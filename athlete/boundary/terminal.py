@@ -16,7 +16,19 @@ from athlete.config import Profile
 from athlete.config.settings import Role
 from athlete.errors import UsageError
 from athlete.files import replacing
-from athlete.ledger import Tx, channels, journal, outbox, people, requests, sessions, tasks, turns
+from athlete.ledger import (
+    Tx,
+    channels,
+    checks,
+    journal,
+    outbox,
+    people,
+    receipts,
+    requests,
+    sessions,
+    tasks,
+    turns,
+)
 from athlete.messages import TERMINAL, Delivery, Json, Reply, Route, Scope, Usage
 from athlete.workspace.paths import make_workspace
 
@@ -28,6 +40,7 @@ class Terminal:
         self._desk = desk
         self._opened_at = 0  # in the journal
         self._opened = time.time()
+        self._first_turn = 0
         self.session = ""
 
     async def open(
@@ -68,11 +81,17 @@ class Terminal:
                 commands.model.choose(caller, model)
             if permissions:
                 sessions.change(tx, caller.session_id, permissions=permissions)
+            if turn := turns.latest(tx, caller.session_id):
+                self._first_turn = turn.id + (turn.status not in ("running", "waiting"))
             return next(journal.newest_first(tx, caller.session_id), (0,))[0]
 
         if not (session or latest):
             make_workspace(workspace)
         self._opened_at = await self._act(enter)
+
+    async def require(self, check: str) -> None:
+        """Hold the session's answers to this command from now on, in place of the last such."""
+        await self._desk.ledger.write(checks.require, self.session, check, "person")
 
     async def carry_on(self) -> None:
         """Take up, from here, whatever the session had under way."""
@@ -141,11 +160,13 @@ class Terminal:
         def read(tx: Tx) -> Json:
             turn = turns.latest(tx, self.session)
             status = {"done": "answered"}.get(turn.status, turn.status) if turn else "idle"
+            first = min(self._first_turn, turn.id) if turn else 0
+            verification = receipts.latest(tx, self.session, first)
             if turn and turn.wake_at:
                 status = "failed"
             elif status != "failed" and requests.pending_under(tx, self.session):
                 status = "waiting"
-            elif status == "answered" and tasks.left_undone(tx, self.session, self._opened):
+            elif status == "answered" and self._falls_short(tx, verification):
                 status = "unverified"
             said = turn.outcome if turn else None
             answer = said if turn and turn.status == "done" else None
@@ -156,11 +177,18 @@ class Terminal:
                 "status": status,
                 "answer": answer,
                 "error": said if status == "failed" else None,
-                "verification": None,
+                "verification": verification,
                 "usage": {name: sum(it[name] for it in used) for name in asdict(Usage())},
             }
 
         return await self._desk.ledger.read(read)
+
+    def _falls_short(self, tx: Tx, verification: Json | None) -> bool:
+        found = verification["checks"] if verification else ()
+        if any(it["status"] in ("failed", "not run") and it["source"] != "task" for it in found):
+            return True
+        is_owed = any(it["owed"] for it in sessions.get(tx, self.session).checks)
+        return is_owed or bool(tasks.left_undone(tx, self.session, self._opened))
 
     async def _act(self, action: Callable[[Caller], T]) -> T:
         def as_owner(tx: Tx) -> tuple[T, str]:

@@ -4,8 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from athlete.ledger import sessions
+from athlete.errors import UsageError
+from athlete.ledger import Tx, checks, sessions
 from athlete.tools import Context, Governance, Outcome, Params, tool
+
+_MOST_CHECKS = 10
 
 
 class Item(Params):
@@ -15,6 +18,9 @@ class Item(Params):
 
 class Todo(Params):
     items: list[Item] = Field(max_length=100)
+    check: str | None = Field(
+        default=None, description="Command that must pass before you answer; final"
+    )
 
     def summary(self) -> str:
         return f"{sum(item.status == 'done' for item in self.items)} of {len(self.items)} done"
@@ -23,7 +29,17 @@ class Todo(Params):
 @tool(Governance("read", "low", after_crash="repeat"))
 async def todo(params: Todo, context: Context) -> Outcome:
     """Replace your list of steps, which the person can see. Use it for work of several steps."""
-    items, session = [item.model_dump() for item in params.items], context.turn.session.id
-    return Outcome(
-        f"Saved: {params.summary()}.", record=lambda tx: sessions.change(tx, session, todos=items)
-    )
+    session, check = context.turn.session, (params.check or "").strip()
+    if check and session.lead:
+        raise UsageError("A worker is held to its task's check. Leave out `check`.")
+    held = dict.fromkeys(filter(None, [*(it["command"] for it in session.checks), check]))
+    if len(held) > _MOST_CHECKS:
+        raise UsageError(f"{_MOST_CHECKS} checks are set already. Make those pass.")
+
+    def record(tx: Tx) -> None:
+        sessions.change(tx, session.id, todos=[item.model_dump() for item in params.items])
+        if check:
+            checks.require(tx, session.id, check, "todo")
+
+    binding = f" Checks cannot be dropped, and each must pass: {'; '.join(held)}" * bool(held)
+    return Outcome(f"Saved: {params.summary()}.{binding}", record=record)

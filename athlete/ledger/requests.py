@@ -142,6 +142,12 @@ def withdraw_caps(tx: Tx, session: str) -> None:
     withdraw_kind(tx, session, "budget", "steps")
 
 
+def withdraw_calls(tx: Tx, session: str, tool: str) -> None:
+    for request in pending_in(tx, session):
+        if request.tool == tool:
+            _withdraw(tx, request)
+
+
 def withdraw_kind(tx: Tx, session: str, *kinds: str) -> None:
     for request in pending_in(tx, session):
         if request.kind in kinds:

@@ -82,6 +82,7 @@ sessions = Table(
     Column("role", Text),
     Column("terminal", Text),  # the process its person last wrote from; null for a chat
     Column("todos", JSON, nullable=False),
+    Column("checks", JSON),  # what its answers are held to, by `run --check` and by `todo`
     Column("loaded", JSON, nullable=False),  # skills and servers: each one's digest and folder
     Column("active_at", Double, nullable=False, index=True),
 )
@@ -234,7 +235,18 @@ checks = _table(
     Column("output", Text, nullable=False),
     Column("files", Text),
     Column("at", Double, nullable=False),
+    Column("workspace", Text, index=True),  # the lead's, which is what `files` is compared with
+    Column("stale", Boolean, nullable=False),
     Index("checks_by_session", "session_id", "call_id"),
+)
+
+receipts = _table(
+    "receipts",
+    _session(),
+    Column("turn_id", Integer, nullable=False),
+    Column("facts", JSON, nullable=False),
+    Column("last_check", Integer),
+    Index("receipts_by_session", "session_id"),
 )
 
 # Undo
@@ -252,6 +264,7 @@ spans = _table(
     Column("started_at", Double, nullable=False),
     Column("ended_at", Double),
     Column("reverted_at", Double),  # when it was last undone or brought back
+    Column("account", Text, nullable=False),  # how it stands with its lead's receipts
     Index("spans_by_session", "session_id"),
 )
 

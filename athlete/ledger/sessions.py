@@ -1,6 +1,7 @@
 """Sessions, and the small facts that each one keeps beside its journal."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,7 @@ class Session:
     active_at: float
     route: Route  # where its replies go
     lead: str | None = None  # the session that it works for, if it is a worker
+    checks: Sequence[Json] = ()  # see `checks.require`
 
     @property
     def is_owners(self) -> bool:
@@ -83,6 +85,7 @@ def from_row(row: Row[*tuple[Any, ...]]) -> Session:
         active_at=row.active_at,
         route=Route(row.channel, row.chat) if in_chat else Route(TERMINAL, row.lead_id or row.id),
         lead=row.lead_id,
+        checks=row.checks or (),
     )
 
 

@@ -37,13 +37,14 @@ class Span:
     started_at: float
     ended_at: float | None
     reverted_at: float | None
+    account: str
 
     @property
     def is_open(self) -> bool:
         return bool(self.before and not self.after)
 
 
-_BEGIN = insert(spans).values(undone=False).returning(spans)
+_BEGIN = insert(spans).values(undone=False, account="due").returning(spans)
 _CHANGE = update(spans).where(spans.c.id == bindparam("span"))
 _IS_OPEN = spans.c.before.is_not(None) & spans.c.after.is_(None)
 _MAY_DIFFER = or_(spans.c.after.is_(None), spans.c.before != spans.c.after)

@@ -7,7 +7,18 @@ from typing import TypeVar
 from sqlalchemy import bindparam, insert, select
 
 from athlete.events import Activity, Bus, Progress, Stopped, Wake
-from athlete.ledger import inbox, jobs, journal, outbox, requests, schema, sessions, tasks
+from athlete.ledger import (
+    checks,
+    inbox,
+    jobs,
+    journal,
+    outbox,
+    receipts,
+    requests,
+    schema,
+    sessions,
+    tasks,
+)
 from athlete.ledger.journal import Journal
 from athlete.ledger.schema import executions
 from athlete.ledger.sessions import Session
@@ -110,6 +121,8 @@ def stop(tx: Tx, session: str) -> bool:
     if task := tasks.held_by(tx, session):
         tasks.end(tx, task, "cancelled", "The person stopped it.")
     cancelled = tasks.cancel_all(tx, session)
+    receipts.set_aside(tx, stopped := sessions.get(tx, session))
+    checks.drop_todos(tx, stopped)
     why = "The person stopped this work and its jobs."
     workers = set(tasks.workers_of(tx, session))
     workers &= set(busy_sessions(tx) if workers else ())

@@ -3,45 +3,66 @@
 import json
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from athlete.builtin.shell import Shell, execute, run_shell
-from athlete.ledger import Tx, checks, jobs, journal, tasks
+from athlete.config import Home, Settings
+from athlete.ledger import Tx, checks, jobs, journal, receipts, sessions, tasks
 from athlete.ledger.checks import Evidence
 from athlete.ledger.turns import Turn
-from athlete.messages import CHECK, Call, Reply, Result, new_call_id
+from athlete.messages import CHECK, Call, Note, Reply, Result, new_call_id
+from athlete.orchestrator.receipts import Finding
 from athlete.redaction import redact
+from athlete.threads import in_daemon_thread
 from athlete.tools import Context, Outcome, Tool
+from athlete.workspace.snapshots import SnapshotError, Store
 
 _OUTPUT_KEPT = 8_000
+_OUTPUT_SHOWN = 4_000
 
 
-async def _run_to_its_end(params: Shell, context: Context) -> Outcome:
-    outcome = await execute(params, context, math.inf)
-    session = context.turn.session.id
+def check_tool(home: Home, settings: Settings) -> Tool[Shell]:
+    async def run(params: Shell, context: Context) -> Outcome:
+        outcome, files = await execute(params, context, math.inf), None
+        if settings.undo.enabled:
+            with suppress(SnapshotError):
+                async with Store.open(home, settings, context.workspace.root) as store:
+                    files = (await in_daemon_thread(store.take)).tree
 
-    def record(tx: Tx) -> None:
-        if outcome.record:
-            outcome.record(tx)
-        if job := jobs.of_call(tx, session, context.call_id):
-            owned = tasks.held_by(tx, session) or next(
-                (it for it in claimed_by_lead(tx, session) if it.check == params.command), None
-            )
-            facts = {"command": params.command, "outcome": job.outcome or "stopped"}
-            output = context.jobs.output(session, job.id)
-            facts["output"] = redact(output)[-_OUTPUT_KEPT:]
-            checks.record(tx, session, task_id=owned and owned.id, call_id=context.call_id, **facts)
+        def record(tx: Tx) -> None:
+            if outcome.record:
+                outcome.record(tx)
+            _record_evidence(tx, context, params.command, files)
 
-    return replace(outcome, record=record)
+        return replace(outcome, record=record)
+
+    governance = replace(run_shell.governance, roles="runtime", timeout=31 * 86400)
+    purpose = "Run by Athlete to check work that is said to be done."
+    return Tool(CHECK, purpose, Shell, governance, run)
 
 
-run_check = Tool(
-    CHECK,
-    "Run by Athlete to check work that is said to be done.",
-    Shell,
-    replace(run_shell.governance, roles="runtime", timeout=31 * 86400),
-    _run_to_its_end,
-)
+def _record_evidence(tx: Tx, context: Context, command: str, files: str | None) -> None:
+    turn, session = context.turn, context.turn.session
+    if not (job := jobs.of_call(tx, session.id, context.call_id)):
+        return
+    owned = tasks.held_by(tx, session.id) or next(
+        (it for it in claimed_by_lead(tx, session.id) if it.check == command), None
+    )
+    checks.record(
+        tx,
+        session.id,
+        task_id=owned and owned.id,
+        call_id=context.call_id,
+        command=command,
+        outcome=job.outcome or "stopped",
+        output=redact(context.jobs.output(session.id, job.id))[-_OUTPUT_KEPT:],
+        files=files,
+        workspace=str(sessions.get(tx, session.lead or session.id).workspace),
+    )
+    if not session.lead:
+        ours = (it for it in receipts.unaccounted(tx, session) if it.turn == turn.id and it.is_open)
+        receipts.account(tx, ours, "check")
 
 
 def claimed_by_lead(tx: Tx, lead: str) -> list[tasks.Task]:
@@ -57,12 +78,44 @@ def begin(tx: Tx, turn: Turn, command: str, timeout: int | None = None) -> None:
 
 
 def since_the_claim(tx: Tx, turn: Turn) -> dict[str, Evidence | Result]:
-    """By command: its evidence or, if it was not run, the result that says why."""
+    """By command: its latest evidence or, if it was not run, the result that says why."""
     return {
-        json.loads(call.arguments)["command"]: checks.of_call(tx, turn.session.id, call.id)
-        or result
-        for call, result in _trailing_checks(turn)
+        _command_of(call): checks.of_call(tx, turn.session.id, call.id) or result
+        for call, result in reversed(list(_trailing_checks(turn)))
     }
+
+
+def times_run(turn: Turn, command: str) -> int:
+    return sum(_command_of(call) == command for call, _ in _trailing_checks(turn))
+
+
+def may_try_again(tx: Tx, settings: Settings, task: tasks.Task) -> bool:
+    tasks.change(tx, task.id, failures=task.failures + 1)
+    return task.failures + 1 < settings.team.check_attempts
+
+
+def send_back(tx: Tx, turn: Turn, why: str | None) -> bool:
+    if why:
+        text = f"{why}\nPut that right, and then answer again."
+        journal.append(tx, turn.session.id, Note(text, "check"))
+    turn.set_claim(tx, None)
+    return False
+
+
+def failure(it: Evidence | Finding, shown: int = _OUTPUT_SHOWN) -> str:
+    return redact(f"`{it.command}` failed: {it.outcome}.\n{it.output[-shown:]}".strip())
+
+
+def grounds(task: tasks.Task) -> str:
+    if task.check:
+        return f"Athlete ran `{task.check}`, which passed."
+    return (
+        "Its command exited with 0." if task.command else "It had no check, so this is unverified."
+    )
+
+
+def _command_of(call: Call) -> str:
+    return str(json.loads(call.arguments)["command"])
 
 
 def _trailing_checks(turn: Turn) -> Iterator[tuple[Call, Result]]:

@@ -23,7 +23,7 @@ Command = Annotated[
 class Project(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
-    verify: tuple[Command, ...] = Field((), max_length=10)
+    verify: tuple[Command, ...] = Field(default=(), max_length=10)
     setup: Command | None = None
 
 
@@ -33,9 +33,14 @@ def load(root: Path) -> Project:
     try:
         if not file.is_file() or file.stat().st_size > _LARGEST:
             raise _broken("it is not a file of up to 100 kB")
-        return Project.model_validate_json(file.read_bytes().removeprefix(codecs.BOM_UTF8))
+        return parse(file.read_bytes())
     except OSError as error:
         raise _broken(error.strerror) from None
+
+
+def parse(data: bytes) -> Project:
+    try:
+        return Project.model_validate_json(data.removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
         first = error.errors()[0]
         raise _broken(": ".join([*map(str, first["loc"][:1]), first["msg"]])) from None

@@ -46,6 +46,10 @@ def run(
         list[Path] | None,
         typer.Option("--file", exists=True, dir_okay=False, help="Attach a file; repeatable."),
     ] = None,
+    check: Annotated[
+        str | None,
+        typer.Option("--check", metavar="CMD", help="A command that must pass; else exit with 3."),
+    ] = None,
     latest: Continue = False,
     session: SessionName = None,
     fork: Fork = None,
@@ -61,12 +65,16 @@ def run(
     4 waiting on a request, 130 interrupted.
     """
     choice = context.SessionChoice(directory, latest, session, name, model, permissions, fork, role)
+    if check is not None and not check.strip():
+        raise UsageError('--check is empty. Give it a command, as in: --check "make test"')
     words, carries_on = " ".join(text or ()), latest or session
     piped = _piped_input(required=not (words or carries_on or files))
     message = "\n\n".join(part for part in (words, piped) if part.strip())
     if not (message or files or carries_on):
         raise UsageError('Say what to do, as in: athlete run "summarise README.md"')
-    raise typer.Exit(context.run(_run(choice, message, files or [], as_json)))
+    if check and not (message or files):
+        message = "Carry on until the check passes."
+    raise typer.Exit(context.run(_run(choice, message, files or [], check, as_json)))
 
 
 def _piped_input(*, required: bool) -> str:
@@ -88,12 +96,16 @@ def _piped_input(*, required: bool) -> str:
     return text
 
 
-async def _run(choice: context.SessionChoice, text: str, files: list[Path], as_json: bool) -> int:
+async def _run(
+    choice: context.SessionChoice, text: str, files: list[Path], check: str | None, as_json: bool
+) -> int:
     import asyncio
 
     from .display import plain, print_json
 
     async with choice.entered() as (athlete, terminal):
+        if check:
+            await terminal.require(check)
         loop = asyncio.get_running_loop()
         work = asyncio.create_task(_see_through(athlete, terminal, text, files))
         received: list[int] = []

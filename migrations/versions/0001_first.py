@@ -128,6 +128,7 @@ def upgrade() -> None:
         sa.Column("role", sa.Text(), nullable=True),
         sa.Column("terminal", sa.Text(), nullable=True),
         sa.Column("todos", sa.JSON(), nullable=False),
+        sa.Column("checks", sa.JSON(), nullable=True),
         sa.Column("loaded", sa.JSON(), nullable=False),
         sa.Column("active_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["lead_id"], ["sessions.id"], ondelete="CASCADE"),
@@ -151,12 +152,15 @@ def upgrade() -> None:
         sa.Column("output", sa.Text(), nullable=False),
         sa.Column("files", sa.Text(), nullable=True),
         sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("workspace", sa.Text(), nullable=True),
+        sa.Column("stale", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
     op.create_index("checks_by_session", "checks", ["session_id", "call_id"])
     op.create_index("ix_checks_task_id", "checks", ["task_id"])
+    op.create_index("ix_checks_workspace", "checks", ["workspace"])
     op.create_table(
         "decisions",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -258,6 +262,18 @@ def upgrade() -> None:
     )
     op.create_index("journal_by_session", "journal", ["session_id", "id"])
     op.create_table(
+        "receipts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("turn_id", sa.Integer(), nullable=False),
+        sa.Column("facts", sa.JSON(), nullable=False),
+        sa.Column("last_check", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("receipts_by_session", "receipts", ["session_id"])
+    op.create_table(
         "requests",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("session_id", sa.Text(), nullable=False),
@@ -316,6 +332,7 @@ def upgrade() -> None:
         sa.Column("started_at", sa.Double(), nullable=False),
         sa.Column("ended_at", sa.Double(), nullable=True),
         sa.Column("reverted_at", sa.Double(), nullable=True),
+        sa.Column("account", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,

@@ -36,6 +36,8 @@ def ended_row(tx: Tx, task: Task) -> Json:
 
 def _row(tx: Tx, task: Task, readiness: str, reason: str) -> Json:
     evidence = checks.of_task(tx, task.id) if task.check and task.status != "pending" else None
+    if evidence and evidence.stale and task.status == "done":
+        reason = f"Stale: files have changed since its check. {reason}"
     if readiness in ("active", "merge") and task.worker:
         if waiting := requests.pending_in(tx, task.worker):
             reason = f"it awaits request {waiting[0].id}"

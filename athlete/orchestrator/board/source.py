@@ -7,7 +7,7 @@ from athlete.config import Home, Settings
 from athlete.ledger.sessions import Session
 from athlete.orchestrator.board import managing
 from athlete.orchestrator.board.declaring import delegate_tool
-from athlete.orchestrator.checking import run_check
+from athlete.orchestrator.checking import check_tool
 from athlete.tools import Loaded, Offer, Source
 
 _BOARD = Offer("board", "Inspect, steer, stop or retry delegated tasks", guards=("task",))
@@ -16,7 +16,11 @@ _BOARD = Offer("board", "Inspect, steer, stop or retry delegated tasks", guards=
 class BoardTools(Source):
     def __init__(self, home: Home, settings: Settings) -> None:
         super().__init__(
-            [delegate_tool(home, settings), managing.task_tool(home, settings), run_check]
+            [
+                delegate_tool(home, settings),
+                managing.task_tool(home, settings),
+                check_tool(home, settings),
+            ]
         )
 
     def offers(self, session: Session) -> Sequence[Offer]:

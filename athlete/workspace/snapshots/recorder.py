@@ -10,7 +10,7 @@ from pathlib import Path
 from athlete.config import Home, Settings
 from athlete.errors import LedgerError
 from athlete.events import Status
-from athlete.ledger import Ledger, Tx, outbox, persistently, snapshots, turns
+from athlete.ledger import Ledger, Tx, checks, outbox, persistently, snapshots, turns
 from athlete.ledger.snapshots import Snapshot
 from athlete.ledger.turns import Turn
 from athlete.logs import log
@@ -85,6 +85,18 @@ class Recorder:
         await self.settle(turn)
         self._held.pop(turn, None)
 
+    async def cut(self, turn: Turn) -> None:
+        """Close the turn's span, even one that a crash left open. A change begins another."""
+        if turn.epoch > 1 and turn not in self._held:
+            left = await turn.commit(partial(snapshots.resume, turn=turn.id))
+            if left:
+                self._held[turn] = _Held(left.id, left.session, Path(left.workspace), (), True)
+        await self.release(turn, after=())
+
+    async def look(self, root: Path) -> None:
+        """Find out which evidence is stale by now."""
+        await self._take(root, lambda _tx, _snapshot: None)
+
     async def catch_up(self, session: str) -> None:
         """Close the spans of turns that are no longer running, if that is still to do."""
         state = await self._ledger.read(turns.open_turn, session)
@@ -156,18 +168,23 @@ class Recorder:
             try:
                 async with self.store(root) as store:
                     snapshot = await in_daemon_thread(store.take)
-                    await asyncio.gather(*(self._record(*it, snapshot) for it in batch.items()))
+                    await asyncio.gather(
+                        *(self._record(root, *it, snapshot) for it in batch.items())
+                    )
             except Exception as error:  # noqa: BLE001 - all who wait are handed the error
                 log.warning("snapshot failed", workspace=root, error=error)
                 for waiter in batch:
                     _answer(waiter, SnapshotError(str(error)))
         del self._queues[root]
 
-    async def _record(self, waiter: Waiter, record: Record, snapshot: Snapshot) -> None:
-        # Looked at inside the transaction, so that a span that was reopened is never closed late.
-        await persistently(
-            self._ledger.write, lambda tx: waiter.cancelled() or record(tx, snapshot)
-        )
+    async def _record(self, root: Path, waiter: Waiter, record: Record, snapshot: Snapshot) -> None:
+        def write(tx: Tx) -> None:
+            checks.observe(tx, root, snapshot.tree)
+            # Looked at inside the transaction, so that a reopened span is never closed late.
+            if not waiter.cancelled():
+                record(tx, snapshot)
+
+        await persistently(self._ledger.write, write)
         _answer(waiter, None)
 
 

@@ -15,6 +15,8 @@ EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 
 _LISTING_SECONDS = 10
 _MB = 10**6
+# Running the tests leaves these, and is no change to undo or to report.
+_CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache")
 _MANY = 500
 _PACK_BYTES = 16 * _MB
 
@@ -75,6 +77,7 @@ def _new_files(git: Git, state: Path) -> list[str]:
     """Git stops at a nested repository unless the index has a path in it, so it is lent one."""
     # An ignore file that ignores itself is kept too: it tells undo what a snapshot left out.
     listing = ["ls-files", "-z", "--others", "--exclude-standard", "--exclude=!.gitignore"]
+    listing += (f"--exclude={name}/" for name in _CACHES)
     if state.is_relative_to(git.root):
         literal = re.sub(r"([\\*?\[ ])", r"\\\1", str(state.relative_to(git.root)))
         listing.append(f"--exclude=/{literal}")

@@ -1,0 +1,122 @@
+"""The receipt: what the work changed, and what Athlete itself saw of whether it is right."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from athlete.ledger.checks import Evidence
+from athlete.messages import RECEIPT, Json
+from athlete.redaction import redact
+from athlete.tools.approvals import quoted
+from athlete.workspace import project
+from athlete.workspace.snapshots import Change
+
+_FILES_NAMED = 10
+_FILES_KEPT = 1_000
+_CHECKS_NAMED = 12
+_LONGEST_NAME = 120
+_TEST = re.compile(
+    r"(^|/)(tests?|__tests__|testdata|__snapshots__)/"
+    r"|(^|/)(tests?([._][^/]*)?|conftest\.py|pytest\.ini|tox\.ini|(jest|vitest)\.config\.\w+)$"
+    r"|([._-](tests?|spec)|[a-z]Tests?)\.\w+$"
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """How one check stands."""
+
+    command: str
+    status: Literal["passed", "failed", "stale", "not run"]
+    outcome: str
+    output: str = ""
+    source: Literal["lead", "task", "reviewer"] = "lead"
+
+    @classmethod
+    def of(cls, evidence: Evidence, source: Literal["lead", "task"] = "lead") -> "Finding":
+        facts = (evidence.outcome, evidence.output, source)
+        if source == "task" and (evidence.stale or not evidence.files):
+            return cls(evidence.command, "stale", *facts)
+        return cls(evidence.command, "passed" if evidence.passed else "failed", *facts)
+
+    def __str__(self) -> str:
+        name = "the reviewer" if self.source == "reviewer" else _named([self.command])
+        return {
+            "passed": f"Passed: {name}",
+            "failed": f"Failed: {name} ({self.outcome})",
+            "stale": f"Stale: {name} gave {self.outcome}, before the latest changes",
+            "not run": f"Not run: {name} ({self.outcome})",
+        }[self.status]
+
+
+@dataclass(frozen=True)
+class Receipt:
+    changes: Sequence[Change] = ()
+    during_checks: Sequence[Change] = ()  # by a check or by the person; nothing tells which
+    is_complete: bool = True  # False if some of the work had no snapshot
+    findings: Sequence[Finding] = ()
+
+    @property
+    def status(self) -> Literal["verified", "failed", "unchecked"]:
+        """A reviewer's word can fail the work, but only a command verifies it."""
+        statuses = {it.status for it in self.findings}
+        if "failed" in statuses:
+            return "failed"
+        proved = any(it.status == "passed" and it.source != "reviewer" for it in self.findings)
+        return "verified" if proved and "not run" not in statuses else "unchecked"
+
+    @property
+    def tests(self) -> list[str]:
+        uses_make = any(it.command.split()[:1] == ["make"] for it in self.findings)
+        rules = (project.FILE, *["Makefile"] * uses_make)
+        paths = sorted({it.path for it in (*self.changes, *self.during_checks)})
+        return [path for path in paths if path in rules or _TEST.search(path)]
+
+    def facts(self) -> Json:
+        """As `athlete run --json` gives it."""
+        checks = [{key: redact(text) for key, text in vars(it).items()} for it in self.findings]
+        return {
+            "status": self.status,
+            "checks": checks,
+            "files_changed": len(self.changes) if self.is_complete else None,
+            "files": [_storable(it.path) for it in self.changes[:_FILES_KEPT]],
+            "tests_changed": [_storable(path) for path in self.tests[:_FILES_KEPT]],
+        }
+
+    def __str__(self) -> str:
+        lines = (f"- {line}" for line in self._lines())
+        return "\n".join([f"{RECEIPT} Receipt: {self.status}", *lines])
+
+    def _lines(self) -> Iterator[str]:
+        if count := len(self.changes):
+            yield f"{count:,} file{'s' * (count > 1)} changed: {_paths(self.changes)}"
+        elif self.is_complete:
+            yield "No files changed"
+        if not self.is_complete:
+            yield "Files may have changed that are not listed, since a snapshot is missing"
+        if self.during_checks:
+            yield f"Changed while the checks ran: {_paths(self.during_checks)}"
+        if tests := self.tests:
+            yield f"The tests themselves changed: {_named(tests)}"
+        worst_first = sorted(self.findings, key=lambda it: it.status in ("passed", "stale"))
+        lines = list(dict.fromkeys(map(str, worst_first)))
+        yield from lines[:_CHECKS_NAMED] or ["No check was set"]
+        if len(lines) > _CHECKS_NAMED:
+            yield f"And {len(lines) - _CHECKS_NAMED:,} more checks"
+
+
+def _paths(changes: Sequence[Change]) -> str:
+    return _named([it.path for it in changes])
+
+
+def _named(names: Sequence[str]) -> str:
+    shown = [_storable(it) for it in names[:_FILES_NAMED]]
+    shown = [it if len(it) <= _LONGEST_NAME else f"{it[:_LONGEST_NAME]}…" for it in shown]
+    rest = len(names) - len(shown)
+    return quoted(shown) + f" and {rest:,} more" * bool(rest)
+
+
+def _storable(name: str) -> str:
+    """A file's name need not be UTF-8."""
+    return redact(name.encode(errors="backslashreplace").decode())
