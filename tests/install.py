@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from athlete.messages import RECEIPT
 from tests.fakes.model import KEY
 from tests.fakes.server import until
 
@@ -21,6 +22,11 @@ class Finished:
     code: int
     out: str
     err: str
+
+    @property
+    def words(self):
+        """What was printed, less the receipt."""
+        return self.out.partition(f"\n{RECEIPT} ")[0]
 
     @property
     def json(self):

@@ -90,13 +90,12 @@ class Verifier:
         root = turn.session.workspace
         spans = await turn.ledger.read(receipts.unaccounted, turn.session)
         receipt, earlier = Receipt(is_complete=not spans), b""
-        if self.settings.undo.enabled:
+        if any(it.before for it in spans):
             with suppress(SnapshotError):
                 async with self.recorder.store(root) as store:
-                    now = (await in_daemon_thread(store.take)).tree
-                    await turn.commit(lambda tx: checks.observe(tx, root, now))
-                    closed = [replace(it, after=now) if it.is_open else it for it in spans]
-                    receipt, earlier = await in_daemon_thread(partial(_compare, store, closed))
+                    receipt, earlier = await in_daemon_thread(partial(_compare, store, spans))
+        if self.settings.undo.enabled and await turn.ledger.read(_of_tasks, turn):
+            await self.recorder.look(root)
         verify: list[str] = []
         with suppress(UsageError):  # the work is held to the commands that it found, too
             verify += project.parse(earlier or b"{}").verify
@@ -122,8 +121,9 @@ class Verifier:
             return checking.send_back(tx, turn, checking.failure(failed))
         checks.settle(tx, lead, passed={it.command for it in findings if it.status == "passed"})
         findings += work.receipt.findings if work.has_changes else ()
-        of_tasks = checks.of_ended_tasks(tx, lead.id, receipts.last_check(tx, lead.id))
-        findings += (Finding.of(it, "task") for it in of_tasks if it.command not in commands)
+        findings += (
+            Finding.of(it, "task") for it in _of_tasks(tx, turn) if it.command not in commands
+        )
         receipt = replace(work.receipt, findings=findings)
         receipts.account(tx, work.spans, "given")
         receipts.record(tx, lead.id, turn.id, receipt.facts(), is_final=True)
@@ -135,12 +135,19 @@ class Verifier:
 
 def _compare(store: Store, spans: Sequence[Span]) -> tuple[Receipt, bytes]:
     """What the spans changed, and the project's file as it was, if that is among it."""
+    if any(it.is_open for it in spans):
+        now = store.take().tree
+        spans = [replace(it, after=now) if it.is_open else it for it in spans]
     worked = [it for it in spans if it.account != "check"]
     changes = store.changes(worked)
     during_checks = store.changes([it for it in spans if it.account == "check"])
     old = [it.old.blob for it in changes if it.path == project.FILE and it.old]
     earlier = b"".join(store.contents(old)) if old else b""
     return Receipt(changes, during_checks, all(it.before for it in worked)), earlier
+
+
+def _of_tasks(tx: Tx, turn: Turn) -> list[Evidence]:
+    return checks.of_ended_tasks(tx, turn.session.id, receipts.last_check(tx, turn.session.id))
 
 
 def _run(tx: Tx, turn: Turn, commands: Sequence[str]) -> list[Finding] | None:

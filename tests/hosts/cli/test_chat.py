@@ -118,7 +118,7 @@ async def test_serve_carries_on_a_terminal_session_whose_request_is_approved(ins
     assert (await inside.install.run("run", "go")).code == 4
     assert "Nothing is running" not in (await inside.install.run("approve", 1)).out
     await model.asked(2)
-    assert (await inside.install.run("run", "--continue")).out == "Done\n"
+    assert (await inside.install.run("run", "--continue")).words == "Done\n"
 
 
 async def test_what_no_terminal_showed_reaches_the_phone_that_resumes(inside, model):

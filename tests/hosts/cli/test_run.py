@@ -66,7 +66,7 @@ async def test_a_request_parks_the_run_until_it_is_approved_from_outside(install
     assert request["summary"] == "touch made"
     assert "Nothing is running" in (await install.run("approve", request["id"])).out
     resumed = await install.run("run", "--session", parked.json["session"])
-    assert (resumed.code, resumed.out) == (0, "Done\n")
+    assert (resumed.code, resumed.words) == (0, "Done\n")
     assert (install.workspace / "made").exists()
 
 
@@ -98,7 +98,7 @@ async def test_a_command_survives_a_kill_and_its_real_result_is_picked_up(instal
     assert (await install.run("status", "--json")).json["sessions"][0]["state"] == "interrupted"
     (install.workspace / "go").touch()
     resumed = await install.run("run", "--continue")
-    assert resumed.out.endswith("restarted during this call.]\n[exit code 0]\nbuilt\n")
+    assert resumed.words.endswith("restarted during this call.]\n[exit code 0]\nbuilt\n")
     assert (install.workspace / "log").read_text() == "ran\n"
 
 
