@@ -94,7 +94,8 @@ class Verifier:
             with suppress(SnapshotError):
                 async with self.recorder.store(root) as store:
                     receipt, earlier = await in_daemon_thread(partial(_compare, store, spans))
-        if self.settings.undo.enabled and await turn.ledger.read(_of_tasks, turn):
+        of_tasks = await turn.ledger.read(_of_tasks, turn)
+        if any(it.files for it in of_tasks):
             await self.recorder.look(root)
         verify: list[str] = []
         with suppress(UsageError):  # the work is held to the commands that it found, too
