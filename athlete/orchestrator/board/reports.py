@@ -61,7 +61,7 @@ def _row(tx: Tx, task: Task, readiness: str, reason: str) -> Json:
 
 
 def line(row: Json) -> str:
-    reason = " ".join(row["reason"].split())[:200]
+    reason = row["reason"].partition("\n")[0][:200]
     return f"{_MARKS[row['status']]} {row['id']} {row['title']}: {row['status']}; {reason}"
 
 
