@@ -26,6 +26,7 @@ from athlete.orchestrator import Orchestrator
 from athlete.orchestrator.board.source import BoardTools
 from athlete.orchestrator.duty import Duty
 from athlete.orchestrator.judge import Judge
+from athlete.orchestrator.reviewing import Reviewer
 from athlete.orchestrator.undo import Report, Undo, ask_for
 from athlete.orchestrator.verifying import Verifier
 from athlete.providers import Catalog, ModelClient
@@ -85,7 +86,7 @@ class Athlete:
             model = ModelClient(home, settings)
             stack.push_async_callback(model.close)
             caller = ModelCaller(settings, catalog, model, Prices(ledger, settings), desk.windows)
-            verifier = Verifier(settings, recorder)
+            verifier = Verifier(settings, recorder, Reviewer(home, caller, recorder))
             agent = Agent(
                 caller,
                 registry,
@@ -214,7 +215,12 @@ class Athlete:
         return await self._read(queries.decision_rows, self._desk, session, limit)
 
     async def tasks(self, session: str | None = None) -> list[Json]:
-        return await self._read(queries.task_rows, self._desk, session)
+        rows = await self._read(queries.task_rows, self._desk, session)
+        evidence = (it["evidence"] for it in rows if it["status"] == "done" and it["evidence"])
+        roots = {Path(it["workspace"]) for it in evidence if it["files"]}
+        for root in filter(Path.is_dir, roots):
+            await self._desk.undo.recorder.look(root)
+        return await self._read(queries.task_rows, self._desk, session) if roots else rows
 
     async def jobs(self) -> list[Json]:
         return await self._read(queries.job_rows, self._desk, None)

@@ -130,6 +130,7 @@ class Team(Section):
     tasks_per_turn: int = Field(default=50, ge=1, description="The most that one turn may start")
     ask_above: int = Field(default=6, ge=0, description="A plan of more tasks than this asks first")
     check_attempts: int = Field(default=3, ge=1, description="How often a check may be tried")
+    review: bool = Field(default=False, description="A reviewer reads the diff after the checks")
 
 
 class Retention(Section):

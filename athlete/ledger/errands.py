@@ -9,7 +9,8 @@ from athlete.events import Errands, Wake
 from athlete.ledger.schema import errands
 from athlete.ledger.store import Tx
 
-Action = Literal["diff", "undo", "redo"]
+Action = Literal["diff", "undo", "redo", "tasks"]
+REVERTING = ("undo", "redo")  # the others only look
 
 
 @dataclass(frozen=True, slots=True)

@@ -271,7 +271,7 @@ spans = _table(
 errands = _table(
     "errands",
     _session(),
-    Column("action", Text, nullable=False),  # "diff", "undo" or "redo"
+    Column("action", Text, nullable=False),  # "diff", "undo", "redo" or "tasks"
     Column("turn_id", Integer),  # set once it is settled which turn to revert
     Column("process", Text, nullable=False),
     Column("direct", Boolean, nullable=False),  # its result goes to a caller, not to the outbox

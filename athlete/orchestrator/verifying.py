@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
+from typing import Literal
 
 from athlete.agent import replies
 from athlete.config import Settings
@@ -18,6 +19,7 @@ from athlete.messages import CHECK, Input, Note, Result
 from athlete.orchestrator import checking
 from athlete.orchestrator.board import reports
 from athlete.orchestrator.receipts import Finding, Receipt
+from athlete.orchestrator.reviewing import Reviewer
 from athlete.threads import in_daemon_thread
 from athlete.tools import policy
 from athlete.workspace import project
@@ -42,6 +44,7 @@ class _Work:
 class Verifier:
     settings: Settings
     recorder: Recorder
+    reviewer: Reviewer
 
     def is_needed(self, tx: Tx, turn: Turn) -> bool:
         lead = turn.session
@@ -67,7 +70,10 @@ class Verifier:
         if not await turn.commit(partial(self._settle_own_tasks, turn)):
             return False
         work = await self._survey(turn)
-        return await turn.commit(partial(self._step, turn, work))
+        step = await turn.commit(partial(self._step, turn, work))
+        if step == "review":
+            await self.reviewer.review(turn, work.receipt.changes)
+        return step is True
 
     def _settle_own_tasks(self, turn: Turn, tx: Tx) -> bool:
         ran = checking.since_the_claim(tx, turn)
@@ -106,7 +112,7 @@ class Verifier:
             receipt = replace(receipt, findings=[Finding(project.FILE, "not run", str(error))])
         return _Work(spans, receipt, verify)
 
-    def _step(self, turn: Turn, work: _Work, tx: Tx) -> bool:
+    def _step(self, turn: Turn, work: _Work, tx: Tx) -> bool | Literal["review"]:
         lead = turn.session
         commands = [it["command"] for it in lead.checks if it["owed"] or work.has_changes]
         commands = list(dict.fromkeys([*commands, *(work.verify if work.has_changes else ())]))
@@ -117,6 +123,11 @@ class Verifier:
             return _answer(tx, turn, None)
         if (findings := _run(tx, turn, commands)) is None:
             return False
+        is_reviewed = self.settings.team.review and work.has_changes and work.receipt.changes
+        if is_reviewed and all(it.status == "passed" for it in findings):
+            if not (word := self.reviewer.finding(tx, turn)):
+                return "review"
+            findings.append(word)
         failed = next((it for it in findings if it.status == "failed"), None)
         if failed and _times_sent_back(turn) + 1 < self.settings.team.check_attempts:
             return checking.send_back(tx, turn, checking.failure(failed))

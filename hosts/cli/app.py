@@ -8,6 +8,7 @@ from . import (
     changes,
     chat,
     config,
+    init,
     listings,
     manage,
     mcp,
@@ -44,7 +45,7 @@ _PANELS: dict[str, list[Callable[..., object]]] = {
         listings.tools,
         listings.logs,
     ],
-    "Set up": [setup.setup, trust.trust],
+    "Set up": [setup.setup, init.init, trust.trust],
 }
 for panel, commands in _PANELS.items():
     for command in commands:

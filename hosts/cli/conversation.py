@@ -7,7 +7,7 @@ import sys
 from athlete.boundary import COMMANDS, Athlete, Terminal
 from athlete.errors import UsageError
 from athlete.events import Activity, Status, Text, Thinking, ToolFailed, ToolStarted
-from athlete.messages import TERMINAL, Delivery
+from athlete.messages import RECEIPT, TERMINAL, Delivery
 from athlete.redaction import redact
 from athlete.text import decode
 from athlete.threads import in_daemon_thread
@@ -30,7 +30,9 @@ class Screen:
     def activity(self, activity: Activity) -> None:
         match activity:
             case Text(delta):
-                lines, newline, self._partial = (self._partial + delta).rpartition("\n")
+                lines, newline, self._partial = (
+                    self._partial + delta.replace(RECEIPT, "□")
+                ).rpartition("\n")
                 if newline:
                     self._printed.append(lines + newline)
                     say(lines)

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from tests.fakes.model import Say, call, use
+from tests.fakes.model import Fail, Say, call, use
 from tests.fakes.server import until
 from tests.processes import WAIT_FOR_GO
 from tests.team import Team, board
@@ -217,3 +217,38 @@ async def test_run_exits_with_3_until_its_check_passes_even_across_continue(inst
     passed = await install.run("run", "--continue", "again")
     assert passed.code == 0
     assert passed.out.endswith("verified\n- 1 file changed: `a`\n- Passed: `test -e a`\n")
+
+
+async def test_an_edit_by_the_person_makes_a_tasks_evidence_stale(inside, model):
+    team = Team(model)
+    team.delegates({"name": "a", "check": "test -e a"})
+    team.will("a", write("a"))
+    await inside.ask("go")
+    await inside.hears()
+    assert "Stale" not in await inside.ask("/tasks")
+    (inside.workspace / "a").write_text("edited")
+    assert "a: done; Stale" in await inside.ask("/tasks")
+    (inside.workspace / "a").write_text("text")
+    assert "Stale" not in (await board(inside))["a"]["reason"]
+
+
+async def test_a_reviewer_can_send_work_back_but_cannot_verify_it(inside, model):
+    inside.install.env["ATHLETE_TEAM__REVIEW"] = "true"
+    model.will(write("a", "tpyo\n"), "Done", "FAIL: a has a typo", write("b"), "Mended", "PASS")
+    assert await inside.ask("go") == "Mended"
+    assert "+tpyo" in model.heard()[-1]
+    assert "a has a typo" in str(model.requests[3])
+    assert inside.receipt.startswith("Receipt: unchecked")
+    assert "Passed: the reviewer" in inside.receipt
+
+
+@pytest.mark.parametrize(
+    ("command", "word", "status"),
+    [("false", "PASS", "failed"), ("true", "FAIL", "failed"), ("true", Fail(400), "unchecked")],
+)
+async def test_work_needs_both_its_check_and_its_reviewer(inside, model, command, word, status):
+    inside.install.env |= {"ATHLETE_TEAM__REVIEW": "true", "ATHLETE_TEAM__CHECK_ATTEMPTS": "1"}
+    verified_by(inside, command)
+    model.will(write("a"), "Done", word)
+    assert await inside.ask("go") == "Done"
+    assert inside.receipt.startswith(f"Receipt: {status}")

@@ -3,9 +3,10 @@
 from athlete.boundary.caller import Caller
 from athlete.boundary.commands.table import command
 from athlete.errors import UsageError
-from athlete.ledger import people, sessions, tasks
+from athlete.ledger import checks, people, sessions, tasks
 from athlete.orchestrator.board import reports
 from athlete.orchestrator.board.declaring import Declared, Plan
+from athlete.orchestrator.undo import ask_for
 
 _MODES = ("auto", "on", "ask", "off")
 
@@ -13,7 +14,12 @@ _MODES = ("auto", "on", "ask", "off")
 @command
 def tasks_(caller: Caller, _: str) -> str:
     """Show the delegated tasks, and why each stands where it does"""
-    return reports.listing(caller.tx, caller.desk.settings, caller.session_id)
+    tx, settings = caller.tx, caller.desk.settings
+    if any(it.passed and it.files for it in checks.of_ended_tasks(tx, caller.session_id, 0)):
+        # Only a snapshot can tell whether that evidence still holds, so the reply comes later.
+        ask_for(tx, settings, caller.session, "tasks", direct=caller.in_terminal)
+        return ""
+    return reports.listing(tx, settings, caller.session_id)
 
 
 @command

@@ -14,7 +14,7 @@ _BUSY = "This session is still working. Wait for it to finish, or use /stop or `
 
 
 def ask_for(tx: Tx, settings: Settings, session: Session, action: Action, *, direct: bool) -> None:
-    if action != "diff":
+    if action in errands.REVERTING:
         must_be_allowed(tx, settings, session, action)
         if inbox.ready_in(tx, session.id) is not None:
             raise UsageError(_BUSY)

@@ -19,6 +19,7 @@ from athlete.ledger.store import persistently
 from athlete.ledger.turns import Turn
 from athlete.logs import log
 from athlete.messages import Note
+from athlete.orchestrator.board import reports
 from athlete.orchestrator.undo import asking, wording
 from athlete.redaction import redact
 from athlete.threads import in_daemon_thread
@@ -96,6 +97,10 @@ class Undo:
     async def _run(self, errand: Errand) -> Report:
         read, write = self.ledger.read, self.ledger.write
         session = await read(sessions.get, errand.session)
+        if errand.action == "tasks":
+            await self.recorder.look(session.workspace)
+            listing = await read(reports.listing, self.settings, session.id)
+            return await write(_finish, errand, Report(listing))
         # Straight after /stop, its commands may still be writing.
         if stopping := await read(jobs.with_status, "stopping", session.id):
             await self.shell.kill(session.id, [job.id for job in stopping])

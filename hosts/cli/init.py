@@ -1,0 +1,66 @@
+"""`athlete init`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from athlete.errors import UsageError
+
+from .context import Directory, settings_for
+
+if TYPE_CHECKING:
+    from athlete.boundary.projects import Project
+
+
+def init(
+    directory: Directory = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+) -> None:
+    """Propose this project's verify and set-up commands, and an AGENTS.md. Overwrites nothing."""
+    from athlete.boundary import choose_workspace, projects
+
+    from .display import plain
+
+    root, moved = choose_workspace(*settings_for(directory))
+    if moved:
+        raise UsageError(f"{Path.cwd()} is no project. Go into one, or name it with -C.")
+    is_set = os.path.lexists(root / projects.FILE)
+    project = projects.load(root) if is_set else projects.detect(root)
+    proposed = {
+        projects.FILE: project.model_dump_json(indent=2) + "\n",
+        "AGENTS.md": _agents_md(root, project),
+    }
+    for name, text in proposed.items():
+        if os.path.lexists(path := root / name):
+            print(f"{path} exists, and is left as it is.")
+            continue
+        print(plain(f"{path}:\n\n{text}"))
+        if not (yes or sys.stdin.isatty()):
+            print("Not written. To write it: athlete init --yes\n")
+        elif yes or typer.confirm("Write it?", default=True):
+            _create(path, text)
+            print(f"Wrote {name}.\n")
+    if not project.verify:
+        print(f"No verify command is known, so work stays unchecked. Add one to {projects.FILE}.")
+
+
+def _agents_md(root: Path, project: "Project") -> str:
+    lines = [f"- Set up: `{project.setup}`"] * bool(project.setup)
+    lines += [f"- Verify: `{command}`" for command in project.verify]
+    parts = [f"# {root.name}", *["## Commands", "\n".join(lines)] * bool(lines), "## Conventions"]
+    rules = (
+        "- Follow the style of the code around a change.\n- Never weaken a test to make it pass."
+    )
+    return "\n\n".join([*parts, rules]) + "\n"
+
+
+def _create(path: Path, text: str) -> None:
+    from athlete.files import write_atomically
+
+    try:
+        write_atomically(path, text.encode(errors="replace"), real=True)
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
