@@ -21,6 +21,11 @@ def instructions(workspace: Workspace, profile: Profile, role: Role | str) -> st
         f"Scratch files: {workspace.scratch}\n"
         f"Permissions: {profile}"
     )
+    if workspace.origin:
+        facts += (
+            f"\nThis is your own worktree of {workspace.origin}: read any path there as one here. "
+            "Do not commit. When you report, Athlete merges your changes, less git-ignored files."
+        )
     if isinstance(role, Role):
         common, own = _bundled("worker.md"), role.instructions
     else:

@@ -14,6 +14,7 @@ from athlete.boundary.archive import Archive
 from athlete.boundary.channel import Channel, Traits
 from athlete.boundary.desk import Desk
 from athlete.boundary.terminal import Terminal
+from athlete.boundary.worktrees import Worktrees
 from athlete.config import Home, Settings
 from athlete.config.settings import KEYS, Names
 from athlete.errors import AthleteError, UsageError
@@ -26,6 +27,8 @@ from athlete.orchestrator import Orchestrator
 from athlete.orchestrator.board.source import BoardTools
 from athlete.orchestrator.duty import Duty
 from athlete.orchestrator.judge import Judge
+from athlete.orchestrator.merging.keeper import Keeper
+from athlete.orchestrator.merging.merger import Merger
 from athlete.orchestrator.reviewing import Reviewer
 from athlete.orchestrator.undo import Report, Undo, ask_for
 from athlete.orchestrator.verifying import Verifier
@@ -48,6 +51,7 @@ class Athlete:
         self.settings = desk.settings
         self.listening = bus.listening
         self.archive = Archive(desk)
+        self.worktrees = Worktrees(desk)
 
     @classmethod
     @asynccontextmanager
@@ -78,7 +82,10 @@ class Athlete:
             recorder = Recorder(home, settings, ledger)
             stack.push_async_callback(recorder.close)
             undo = Undo(home, settings, ledger, shell, recorder)
-            desk = Desk(home, settings, ledger, shell, catalog, registry, undo)
+            keeper = Keeper(home, ledger, shell, recorder)
+            stack.push_async_callback(keeper.close)
+            stack.enter_context(bus.listening(keeper.on_event))
+            desk = Desk(home, settings, ledger, shell, catalog, registry, undo, keeper)
             stack.push_async_callback(registry.close)
             if work == "serve":
                 make_workspace(desk.workspace_for(people.OWNER))
@@ -92,10 +99,10 @@ class Athlete:
                 registry,
                 Gate(settings, home, shell, [undo.prepare, verifier.before_changes]),
                 recorder,
-                Judge(settings, verifier),
+                Merger(settings, keeper, Judge(settings, verifier)),
             )
             duty = Duty(settings, serving=work == "serve")
-            orchestrator = Orchestrator(ledger, bus, agent, shell, undo, duty)
+            orchestrator = Orchestrator(ledger, bus, agent, shell, undo, duty, keeper)
             stack.push_async_callback(orchestrator.close)
             stack.enter_context(bus.listening(orchestrator.on_event))
             if work != "none":

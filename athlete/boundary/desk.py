@@ -6,6 +6,7 @@ from pathlib import Path
 
 from athlete.config import Home, Settings
 from athlete.ledger import Ledger, people
+from athlete.orchestrator.merging.keeper import Keeper
 from athlete.orchestrator.undo import Undo
 from athlete.providers import Catalog
 from athlete.tools import Registry
@@ -22,6 +23,7 @@ class Desk:
     catalog: Catalog
     registry: Registry
     undo: Undo
+    keeper: Keeper
     windows: dict[str, int] = field(default_factory=dict)  # of the models used so far
     served: set[str] = field(default_factory=set)  # the channels that this process sends on
 

@@ -43,6 +43,7 @@ async def sweep(desk: Desk) -> None:
     try:
         if in_use := await desk.ledger.write(forgetting.sweep, before):
             await asyncio.to_thread(_clear_files, desk, in_use, before)
+            await desk.keeper.expire(before)
             await _prune_snapshots(desk)
     except (LedgerError, OSError) as error:
         log.warning("retention failed", error=error)

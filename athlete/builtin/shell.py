@@ -58,7 +58,7 @@ async def execute(params: Shell, context: Context, patience: float) -> Outcome:
     job, is_new = await turn.commit(begin)
     if is_new:
         try:
-            context.jobs.start(session, job, params.command, params.timeout, workspace.root, box)
+            context.jobs.start(session, job, params.command, params.timeout, workspace, box)
         except OSError as error:
             return _ended(Ending(job, f"could not start: {error}"), context)
     restarted = "" if is_new else "[Athlete restarted during this call.]\n"

@@ -100,6 +100,14 @@ class Home:
         """Local models, their runtime and their running servers."""
         return self.root / "local"
 
+    @property
+    def unmerged(self) -> Path:
+        """Patches of what was left in worktrees. Only the person deletes these."""
+        return self.root / "unmerged"
+
+    def worktree(self, worker: str) -> Path:
+        return self.session(worker) / "worktree"
+
     def session(self, session: str) -> Path:
         """The one part of the state that a session's tools can reach."""
         return self.sessions / session

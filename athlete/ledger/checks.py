@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from sqlalchemy import ColumnElement, bindparam, func, insert, select, update
+from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, update
 
 from athlete.ledger import sessions
 from athlete.ledger.schema import checks, tasks
@@ -43,6 +43,10 @@ class Evidence:
 
 def record(tx: Tx, session: str, **facts: object) -> None:
     tx.run(insert(checks), session_id=session, at=tx.now, stale=False, **facts)
+
+
+def forget(tx: Tx, session: str) -> None:
+    tx.run(delete(checks).where(checks.c.session_id == session))
 
 
 def _latest(tx: Tx, *conditions: ColumnElement[bool]) -> Evidence | None:

@@ -25,7 +25,7 @@ class Grant:
 def create(tx: Tx, session: Session, request: Request, scope: Scope) -> None:
     where = {
         "session_id": session.id if scope == "session" else None,
-        "workspace": str(session.workspace),
+        "workspace": str(session.project),
     }
     what = {"tool": request.tool, "access": request.access, "granted_at": tx.now}
     tx.run_each(insert(grants), [where | what | {"prefix": it} for it in request.prefixes])
@@ -35,13 +35,19 @@ def covering(
     tx: Tx, session: Session, tool: str, prefixes: list[str], access: list[str]
 ) -> list[int]:
     """A grant for each prefix, or none at all."""
-    here = (grants.c.workspace == str(session.workspace), grants.c.tool == tool)
+    here = (grants.c.workspace == str(session.project), grants.c.tool == tool)
     found = {
         grant.prefix: grant.id
         for grant in (Grant(*row) for row in tx.run(select(grants).where(*here)))
-        if grant.session in (None, session.id) and set(access) <= set(grant.access)
+        if grant.session in (None, session.id) and _allows(grant, session, access)
     }
     return [found[it] for it in prefixes] if found.keys() >= set(prefixes) else []
+
+
+def _allows(grant: Grant, session: Session, access: list[str]) -> bool:
+    """A path in the workspace stands for that path in its worktrees, and not the other way."""
+    given = [it.replace(f"{session.project}/", f"{session.workspace}/", 1) for it in grant.access]
+    return set(access) <= {*grant.access, *given}
 
 
 def every(tx: Tx) -> list[Grant]:

@@ -249,6 +249,27 @@ receipts = _table(
     Index("receipts_by_session", "session_id"),
 )
 
+worktrees = _table(
+    "worktrees",
+    _session(),  # the worker
+    Column("task_id", Integer, nullable=False, index=True),
+    Column("workspace", Text, nullable=False),
+    Column("path", Text, nullable=False),
+    Column("branch", Text, nullable=False),
+    Column("status", Text, nullable=False, index=True),
+    Column("base", Text, nullable=False),  # these three are trees in the workspace's store
+    Column("tip", Text, nullable=False),
+    Column("prior", Text, nullable=False),
+    Column("conflicts", JSON, nullable=False),
+    Column("rounds", Integer, nullable=False),
+    Column("outcome", Text),
+    Column("kept", Boolean, nullable=False),
+    Column("saved", Text),
+    Column("created_at", Double, nullable=False),
+    Column("ended_at", Double, index=True),
+    Index("worktrees_by_worker", "session_id", unique=True),
+)
+
 # Undo
 
 spans = _table(

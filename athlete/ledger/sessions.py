@@ -38,6 +38,16 @@ class Session:
     route: Route  # where its replies go
     lead: str | None = None  # the session that it works for, if it is a worker
     checks: Sequence[Json] = ()  # see `checks.require`
+    origin: Path | None = None  # the lead's workspace, if this one's is a worktree of it
+
+    @property
+    def in_worktree(self) -> bool:
+        return self.origin is not None
+
+    @property
+    def project(self) -> Path:
+        """The folder that the person's grants and trust are for."""
+        return self.origin or self.workspace
 
     @property
     def is_owners(self) -> bool:
@@ -45,7 +55,7 @@ class Session:
 
 
 _lead = sessions.alias("lead")
-_FOLLOWED = ("permissions", "model", "thinking", "terminal")
+_FOLLOWED = ("permissions", "model", "thinking", "terminal", "workspace")
 SELECT = (
     select(sessions, schema.people.c.channel, schema.people.c.chat)
     .add_columns(*(_lead.c[name].label(f"lead_{name}") for name in _FOLLOWED))
@@ -86,6 +96,7 @@ def from_row(row: Row[*tuple[Any, ...]]) -> Session:
         route=Route(row.channel, row.chat) if in_chat else Route(TERMINAL, row.lead_id or row.id),
         lead=row.lead_id,
         checks=row.checks or (),
+        origin=None if row.lead_workspace in (None, row.workspace) else Path(row.lead_workspace),
     )
 
 

@@ -2,8 +2,10 @@
 
 from sqlalchemy import Table, bindparam, or_, update
 
-from athlete.ledger.schema import executions, outbox, requests, tasks
+from athlete.ledger.schema import executions, outbox, requests, tasks, worktrees
 from athlete.ledger.store import Tx
+
+_AT_ANY_TIME = ("new", "active", "left", "removed")  # a task can be stopped, and resumed
 
 TRANSITIONS: dict[Table, dict[str, tuple[str, ...]]] = {
     executions: {
@@ -19,6 +21,19 @@ TRANSITIONS: dict[Table, dict[str, tuple[str, ...]]] = {
         "done": ("pending",),
         "failed": ("pending",),
         "cancelled": ("pending",),
+    },
+    worktrees: {
+        "new": ("setup", *_AT_ANY_TIME),
+        "setup": _AT_ANY_TIME,
+        "active": ("queued", "updating", *_AT_ANY_TIME),
+        "queued": ("queued", "updating", *_AT_ANY_TIME),
+        "updating": ("checking", *_AT_ANY_TIME),
+        "checking": ("passed", *_AT_ANY_TIME),
+        "passed": ("updating", "applying", *_AT_ANY_TIME),
+        "applying": ("updating", "merged", *_AT_ANY_TIME),
+        "merged": _AT_ANY_TIME,
+        "left": ("new", "active", "removed"),
+        "removed": ("new",),
     },
     outbox: {
         "pending": ("pending", "held", "sent", "dead", "withdrawn"),

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Row, bindparam, insert, select, update
 
 from athlete.events import BoardChanged
-from athlete.ledger import inbox
+from athlete.ledger import inbox, worktrees
 from athlete.ledger.schema import sessions, tasks
 from athlete.ledger.states import move
 from athlete.ledger.store import Tx
@@ -34,7 +34,7 @@ class Task:
     role: str = ""
     model: str | None = None
     writes: bool = False
-    worktree: bool | None = None  # as the lead asked; None leaves it to Athlete
+    worktree: bool | None = None  # None only until it is declared whole
     after: tuple[int, ...] = ()
     brief: str = ""
     command: str | None = None
@@ -167,6 +167,7 @@ def end(tx: Tx, task: Task, status: Status, reason: str, report: str | None = No
     """End it, and tell its lead. False if it had ended already."""
     if report and len(report) > LONGEST_REPORT:
         report = f"{report[:LONGEST_REPORT]}\n[The report was cut here.]"
+    reason += worktrees.whereabouts(tx, task.id) if task.worktree else ""
     if not become(tx, task, status, reason=redact(reason), report=report, deadline=None):
         return False
     text = redact(f"Task {task.name} ({task.id}) is {status}: {reason}\n{report or ''}".strip())

@@ -71,8 +71,8 @@ def claimed_by_lead(tx: Tx, lead: str) -> list[tasks.Task]:
     return [it for it in unended if it.executor == "lead" and it.status == "active" and it.report]
 
 
-def begin(tx: Tx, turn: Turn, command: str, timeout: int | None = None) -> None:
-    arguments = {"command": command} | ({"timeout": timeout} if timeout else {})
+def begin(tx: Tx, turn: Turn, command: str, timeout: int | None = None, **more: object) -> None:
+    arguments = {"command": command} | ({"timeout": timeout} if timeout else {}) | more
     call = Call(CHECK + new_call_id(), CHECK, json.dumps(arguments, ensure_ascii=False))
     journal.append(tx, turn.session.id, Reply(calls=(call,)))
 
@@ -81,12 +81,12 @@ def since_the_claim(tx: Tx, turn: Turn) -> dict[str, Evidence | Result]:
     """By command: its latest evidence or, if it was not run, the result that says why."""
     return {
         _command_of(call): checks.of_call(tx, turn.session.id, call.id) or result
-        for call, result in reversed(list(_trailing_checks(turn)))
+        for call, result in reversed(list(trailing_checks(turn)))
     }
 
 
 def times_run(turn: Turn, command: str) -> int:
-    return sum(_command_of(call) == command for call, _ in _trailing_checks(turn))
+    return sum(_command_of(call) == command for call, _ in trailing_checks(turn))
 
 
 def may_try_again(tx: Tx, settings: Settings, task: tasks.Task) -> bool:
@@ -118,7 +118,7 @@ def _command_of(call: Call) -> str:
     return str(json.loads(call.arguments)["command"])
 
 
-def _trailing_checks(turn: Turn) -> Iterator[tuple[Call, Result]]:
+def trailing_checks(turn: Turn) -> Iterator[tuple[Call, Result]]:
     newest = reversed(turn.journal.entries)
     for pair in zip(newest, newest, strict=False):
         match pair:

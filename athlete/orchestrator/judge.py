@@ -10,6 +10,7 @@ from athlete.ledger.turns import Turn
 from athlete.messages import Result
 from athlete.orchestrator import checking
 from athlete.orchestrator.checking import failure, grounds, may_try_again, send_back
+from athlete.orchestrator.merging import queue
 from athlete.orchestrator.verifying import Verifier
 
 
@@ -55,7 +56,9 @@ class Judge:
                     if task.executor != "job" and may_try_again(tx, self.settings, task):
                         return send_back(tx, turn, failure(evidence))
                     return _finish(tx, turn, task, "failed", failure(evidence, 1_500), report)
-        return _finish(tx, turn, task, "done", grounds(task), report)
+        if (merged := queue.after_checks(tx, turn.session)) is None:
+            return False
+        return _finish(tx, turn, task, "done", grounds(task) + merged, report)
 
 
 def _finish(

@@ -28,6 +28,7 @@ from athlete.logs import log
 from athlete.messages import Note
 from athlete.orchestrator.board import dispatch
 from athlete.orchestrator.duty import Claim, Duty
+from athlete.orchestrator.merging.keeper import Keeper
 from athlete.orchestrator.undo import Undo
 from athlete.redaction import redact
 from athlete.workspace.jobs import Jobs
@@ -46,7 +47,14 @@ class _Runner:
 
 class Orchestrator:
     def __init__(
-        self, ledger: Ledger, bus: Bus, agent: Agent, shell: Jobs, undo: Undo, duty: Duty
+        self,
+        ledger: Ledger,
+        bus: Bus,
+        agent: Agent,
+        shell: Jobs,
+        undo: Undo,
+        duty: Duty,
+        keeper: Keeper,
     ) -> None:
         self._ledger = ledger
         self._bus = bus
@@ -54,6 +62,7 @@ class Orchestrator:
         self._shell = shell
         self._undo = undo
         self._duty = duty
+        self._keeper = keeper
         self._runners: dict[str, _Runner] = {}
         self._timers: dict[object, asyncio.TimerHandle] = {}
         self._boards_due: set[str] = set()
@@ -174,6 +183,7 @@ class Orchestrator:
                         f"Athlete restarted {turn.restarts} times in a row during this work, "
                         "which may itself be the cause."
                     )
+                await self._keeper.prepare(turn)
                 await self._agent.run(turn)
             except Superseded:
                 raise

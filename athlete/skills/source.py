@@ -30,13 +30,13 @@ class Skills(Source):
         self._of_workspaces: dict[Path, Shelf] = {}
 
     def offers(self, session: Session) -> list[Offer]:
-        chosen = _winners(self._skills(session.workspace)).values()
+        chosen = _winners(self._skills(session.project)).values()
         # Bundled skills bring Athlete's own tools, so no number of others may crowd them out.
         ranked = sorted(chosen, key=lambda skill: skill.shelf is not self._bundled)
         return [skill.offer for skill in ranked if skill.offer]
 
     async def load(self, offer: Offer, session: Session) -> Loaded:
-        skill = _winners(self._skills(session.workspace)).get(offer.name)
+        skill = _winners(self._skills(session.project)).get(offer.name)
         if not skill:
             raise UsageError(f"{offer.name} has just been removed, broken or distrusted.")
         try:

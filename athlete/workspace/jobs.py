@@ -10,6 +10,7 @@ from pathlib import Path
 from athlete.config import Home, Settings
 from athlete.ledger import Tx, jobs
 from athlete.redaction import redact
+from athlete.workspace.paths import Workspace
 from athlete.workspace.process import MARK, JobProcess, kill_strays, shell
 from athlete.workspace.sandbox import Confined, Sandbox
 from athlete.workspace.sandbox.planted import end_watch
@@ -54,7 +55,13 @@ class Jobs:
         return JobProcess(self._home.jobs / f"{session}-{job}", output)
 
     def start(
-        self, session: str, job: int, command: str, seconds: int, cwd: Path, box: Confined | None
+        self,
+        session: str,
+        job: int,
+        command: str,
+        seconds: int,
+        place: Workspace,
+        box: Confined | None,
     ) -> None:
         process, mark = self.process(session, job), f"{session}-{job}"
         words, environment = [shell(), "-c", command], self._environment
@@ -62,7 +69,7 @@ class Jobs:
             words, environment = box.wrapper + words, box.environment
             box.watch.begin(self._home.watches / mark)
         try:
-            process.start(words, seconds, cwd, environment | {MARK: mark})
+            process.start(words, seconds, place.root, place.redirect(environment) | {MARK: mark})
         except OSError:
             end_watch(self._home.watches / mark)
             raise

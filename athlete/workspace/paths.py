@@ -1,5 +1,6 @@
 """The folders that a session's tools may reach."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -35,11 +36,12 @@ class Workspace:
     guarded: bool = True
     read_only: tuple[Path, ...] = ()  # besides those that every workspace has
     approved: tuple[Path, ...] = ()  # the guarded paths that the call in hand may use
+    origin: Path | None = None  # the workspace that `root` is a worktree of
 
     @classmethod
     def of(cls, session: Session, home: Home) -> Self:
         folders = tuple(Path(it["folder"]) for it in session.loaded.values() if it["folder"])
-        return cls(session.workspace, home, session.id, folders)
+        return cls(session.workspace, home, session.id, folders, origin=session.origin)
 
     @property
     def private(self) -> Path:
@@ -98,8 +100,17 @@ class Workspace:
         return not (self.is_state(real) or any(map(real.is_relative_to, self.approved)))
 
     def is_state(self, real: Path) -> bool:
+        if self.origin and real.is_relative_to(self.root):
+            return False
         # Without case, because the file system may have none.
         return Path(str(real).casefold()).is_relative_to(str(self.home.root).casefold())
+
+    def redirect(self, environment: dict[str, str]) -> dict[str, str]:
+        """In a worktree, PATH and its like must not lead to the code or the venv of its origin."""
+        if not self.origin:
+            return environment
+        origin = re.compile(rf"(?<![^:]){re.escape(str(self.origin))}(?![^/:])")
+        return {name: origin.sub(lambda _: str(self.root), it) for name, it in environment.items()}
 
     def display(self, real: Path) -> str:
         return str(real.relative_to(self.root) if real.is_relative_to(self.root) else real)

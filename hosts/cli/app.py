@@ -22,6 +22,7 @@ from . import (
     trust,
     usage,
     weixin,
+    worktrees,
 )
 
 app = typer.Typer(
@@ -54,6 +55,7 @@ for panel, commands in _PANELS.items():
 app.add_typer(sessions.app, name="sessions", rich_help_panel="Inspect")
 app.add_typer(skills.app, name="skills", rich_help_panel="Inspect")
 app.add_typer(permissions.grants, name="grants", rich_help_panel="Inspect")
+app.add_typer(worktrees.app, name="worktrees", rich_help_panel="Inspect")
 app.add_typer(manage.outbox, name="outbox", rich_help_panel="Inspect")
 app.add_typer(config.app, name="config", rich_help_panel="Set up")
 app.add_typer(mcp.app, name="mcp", rich_help_panel="Set up")

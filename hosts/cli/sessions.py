@@ -72,7 +72,8 @@ def delete(
         what = f"{row['id']} ({row['name'] or row['title']}, {row['state']})"
         question = f"Delete {what}, with its attachments and the files it sent you?"
         typer.confirm(plain(question), abort=True, err=True)
-    ask(lambda athlete: athlete.archive.delete(row["id"]))
+    for worktree in ask(lambda athlete: athlete.archive.delete(row["id"])):
+        print(plain(worktree), file=sys.stderr)
     _report(row | {"state": "deleted"}, as_json, f"Deleted {row['id']}.")
 
 

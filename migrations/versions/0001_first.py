@@ -380,4 +380,31 @@ def upgrade() -> None:
     op.create_index("ix_tasks_status", "tasks", ["status"])
     op.create_index("ix_tasks_worker", "tasks", ["worker"])
     op.create_index("tasks_by_lead", "tasks", ["session_id", "ended_at"])
+    op.create_table(
+        "worktrees",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("task_id", sa.Integer(), nullable=False),
+        sa.Column("workspace", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("branch", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("base", sa.Text(), nullable=False),
+        sa.Column("tip", sa.Text(), nullable=False),
+        sa.Column("prior", sa.Text(), nullable=False),
+        sa.Column("conflicts", sa.JSON(), nullable=False),
+        sa.Column("rounds", sa.Integer(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=True),
+        sa.Column("kept", sa.Boolean(), nullable=False),
+        sa.Column("saved", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("ended_at", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_worktrees_ended_at", "worktrees", ["ended_at"])
+    op.create_index("ix_worktrees_status", "worktrees", ["status"])
+    op.create_index("ix_worktrees_task_id", "worktrees", ["task_id"])
+    op.create_index("worktrees_by_worker", "worktrees", ["session_id"], unique=True)
     op.execute("INSERT INTO people DEFAULT VALUES")  # the owner

@@ -11,7 +11,17 @@ from athlete.boundary.archive import copies, transcript
 from athlete.boundary.desk import Desk
 from athlete.errors import UsageError
 from athlete.files import remove
-from athlete.ledger import Tx, forgetting, jobs, journal, sessions, tasks, turns, usage_history
+from athlete.ledger import (
+    Tx,
+    forgetting,
+    jobs,
+    journal,
+    sessions,
+    tasks,
+    turns,
+    usage_history,
+    worktrees,
+)
 from athlete.ledger.sessions import Session
 from athlete.ledger.snapshots import workspaces
 from athlete.messages import Json
@@ -65,8 +75,11 @@ class Archive:
             left_out = {"model_left_out": model}
         return await self.describe(await copies.create(self._desk, original, name)) | left_out
 
-    async def delete(self, reference: str) -> None:
-        """The row goes last, so a deletion that is cut short can be made again."""
+    async def delete(self, reference: str) -> list[str]:
+        """Return what became of its worktrees.
+
+        The row goes last, so a deletion that is cut short can be made again.
+        """
 
         def stop(tx: Tx) -> tuple[str, list[int], int]:
             session = _find(tx, reference).id
@@ -77,7 +90,9 @@ class Archive:
 
         session, stopping, last_job = await self._write(stop)
         await self._desk.jobs.kill(session, stopping, last_job)
-        home = self._desk.home
+        home, keeper = self._desk.home, self._desk.keeper
+        theirs = await self._read(worktrees.of_session, session)
+        removed = [await keeper.remove(it) for it in theirs]
         for it in (*await self._write(tasks.workers_of, session), session):
             await asyncio.to_thread(remove, home.session(it), *home.jobs.glob(f"{it}-*"))
         worked_in = await self._read(workspaces, session)
@@ -86,6 +101,7 @@ class Archive:
         folders = (home.outbox / file.parent.name for file in captured)
         # The session's own folder once more, for what a tool was still writing.
         await asyncio.to_thread(remove, home.session(session), *folders)
+        return removed
 
     async def usage(self, days: int, by: Collection[str]) -> list[Json]:
         """Spending over that many days, today included, by any of day, model and session."""

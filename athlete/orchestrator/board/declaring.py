@@ -16,6 +16,7 @@ from athlete.ledger.requests import Request
 from athlete.ledger.sessions import Session
 from athlete.messages import Json
 from athlete.orchestrator.board import dispatch
+from athlete.orchestrator.merging import choosing
 from athlete.tools import Context, Governance, Outcome, Params, Tool, approvals, tool
 
 _LONGEST_TIMEOUT = 30 * 86400
@@ -85,6 +86,8 @@ class Plan:
                 raise UsageError(f"A task named {task.name} is under way. Choose another name.")
             if task.name.isdecimal():
                 raise UsageError(f"{task.name} would be taken for a task's number. Use a word.")
+            if task.worktree and choosing.names_workspace(task.check, self._lead.workspace):
+                raise UsageError(f"{task.name}'s check runs in its worktree. Use relative paths.")
             if unknown := [it for it in task.after if it not in self._declared and it not in known]:
                 raise UsageError(f"{task.name} comes after {unknown[0]}, which is no task's name.")
         self._in_order()
@@ -100,11 +103,11 @@ class Plan:
         ids = {name: id for id, (name, _) in tasks.statuses(tx, lead.id).items()}
         for task in self._in_order():
             given = task.model_dump(exclude={"role", "after"}) | self._executors[task.name]
-            given["worktree"] = False
             after = sorted({ids[name] for name in task.after})
             ids[task.name] = tasks.create(
                 tx, lead.id, **given, after=after, turn_id=self._turn, request_id=request
             )
+        choosing.choose(tx, self._settings, lead, {ids[name] for name in self._declared})
         dispatch.advance(tx, self._settings, lead.id)
 
     def _earlier(self, tx: Tx) -> int:

@@ -5,6 +5,7 @@ from athlete.ledger import Tx, inbox, sessions, tasks, turns
 from athlete.ledger.tasks import Status, Task
 from athlete.messages import Call, Input, Note, Reply, new_call_id
 from athlete.orchestrator.board.readiness import Standing, assess
+from athlete.orchestrator.merging import queue
 from athlete.tools.registry import LOADER
 
 _REPORTS_PASSED_ON = 24_000
@@ -32,6 +33,7 @@ def advance(tx: Tx, settings: Settings, lead: str) -> float | None:
             call_off(tx, task, "failed", f"It timed out after {task.timeout} s.")
         elif task.deadline:
             waits.append(task.deadline - tx.now)
+    queue.call_next(tx)
     return min(waits, default=None)
 
 

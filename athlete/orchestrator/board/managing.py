@@ -8,7 +8,7 @@ from pydantic import Field
 from athlete.agent.view import clipped
 from athlete.config import Home, Settings
 from athlete.errors import UsageError
-from athlete.ledger import Tx, checks, inbox, journal, tasks, turns
+from athlete.ledger import Tx, checks, inbox, journal, tasks, turns, worktrees
 from athlete.ledger.tasks import Task
 from athlete.messages import Input, Reply, Result
 from athlete.orchestrator.board import dispatch, reports
@@ -56,7 +56,9 @@ def task_tool(home: Home, settings: Settings) -> Tool[Any]:
             if (now := tasks.get(tx, found.id)) and now.ended_at == found.ended_at:
                 change(tx, now)
 
-        return Outcome(f"Done: {params.action} {found}.", record=if_unchanged)
+        is_taken_away = params.action in ("stop", "retry")
+        work = await read(worktrees.whereabouts, found.id) if is_taken_away else ""
+        return Outcome(f"Done: {params.action} {found}.{work}", record=if_unchanged)
 
     return task
 

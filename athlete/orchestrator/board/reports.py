@@ -42,7 +42,10 @@ def _row(tx: Tx, task: Task, readiness: str, reason: str) -> Json:
         if waiting := requests.pending_in(tx, task.worker):
             reason = f"it awaits request {waiting[0].id}"
         elif (turn := turns.open_turn(tx, task.worker)) and turn.wake_at:
-            reason = "it waits for the model to come back"
+            merges = readiness == "merge"
+            reason = (
+                "it waits its turn to merge" if merges else "it waits for the model to come back"
+            )
     return {
         "id": task.id,
         "title": task.name,
@@ -93,9 +96,16 @@ def activity(tx: Tx, settings: Settings, lead: str) -> str | None:
             task.worker and task.status != "pending" and _is_parked(tx, task.worker)
         ):
             state = "waiting"
+        elif standing.state == "merge" and _is_idle(tx, task.worker or ""):
+            state = state or "delegating"  # it moves when the merge before it does
         elif standing.state == "ready" or (standing.state != "blocked" and task.executor != "lead"):
             return "delegating"
     return state
+
+
+def _is_idle(tx: Tx, worker: str) -> bool:
+    turn = turns.open_turn(tx, worker)
+    return bool(turn and turn.status == "waiting")
 
 
 def _is_parked(tx: Tx, worker: str) -> bool:

@@ -70,7 +70,7 @@ class Undo:
     async def prepare(self, turn: Turn) -> tuple[Path, ...]:
         """The gate awaits this before changes. What it returns is read-only until approved."""
         is_read_only = policy.profile_of(turn.session, self.settings) == "read-only"
-        if is_read_only or not self.settings.undo.enabled:
+        if is_read_only or turn.session.in_worktree or not self.settings.undo.enabled:
             return ()
         return await self.recorder.before_changes(turn)
 

@@ -41,6 +41,8 @@ class Git:
     folder: Path
     root: Path
     lock: int
+    index: Path | None = None  # in place of the store's own
+    shunned: tuple[Path, ...] = ()  # besides `root`, folders that an agent writes
 
     def __call__(
         self, *arguments: str, given: bytes = b"", seconds: float = LONGEST_SECONDS
@@ -72,7 +74,8 @@ class Git:
                 input=given,
                 capture_output=True,
                 cwd=self.root if self.root.is_dir() else self.folder.parent,
-                env={"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1", "HOME": os.devnull},
+                env={"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1", "HOME": os.devnull}
+                | ({"GIT_INDEX_FILE": str(self.index)} if self.index else {}),
                 timeout=seconds,
                 pass_fds=[self.lock],  # a git that outlives Athlete keeps others out until it ends
                 start_new_session=True,  # Ctrl-C is when the closing snapshot matters most
@@ -89,7 +92,9 @@ class Git:
         for folder in filter(os.path.isabs, os.get_exec_path()):
             found = shutil.which("git", path=folder)
             if found and not any(
-                Path(it).resolve().is_relative_to(self.root) for it in (folder, found)
+                Path(it).resolve().is_relative_to(root)
+                for it in (folder, found)
+                for root in (self.root, *self.shunned)
             ):
                 return found
         raise SnapshotError("git is not installed")

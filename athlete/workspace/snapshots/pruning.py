@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from athlete.ledger import Ledger, snapshots
+from athlete.ledger import Ledger, snapshots, worktrees
 from athlete.logs import log
 from athlete.threads import in_daemon_thread
 from athlete.workspace.snapshots.git import SnapshotError
@@ -17,6 +17,7 @@ async def prune(recorder: Recorder, ledger: Ledger, roots: Iterable[Path], befor
         try:
             async with recorder.store(root) as store:
                 kept = await ledger.write(snapshots.expire, root, before)
+                kept |= await ledger.read(worktrees.snapshots_in, root)
                 await in_daemon_thread(partial(store.prune, kept))
         except SnapshotError as error:
             log.warning("snapshots not pruned", workspace=root, error=error)

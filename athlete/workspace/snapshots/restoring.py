@@ -87,6 +87,17 @@ def _sync_folders(root: Path, changes: Sequence[Change]) -> None:
             os.fsync(folder)
 
 
+def unexpected(store: Store, changes: Sequence[Change]) -> list[str]:
+    """Where `revert` would bring a file back, and finds some other one."""
+    found = []
+    for change in (it for it in changes if not it.new):
+        path = PurePosixPath(change.path)
+        with suppress(OSError), _folder_of(store.git.root, path) as folder:
+            if _version_at(folder, path.name) not in (None, change.old, _SOMETHING_ELSE):
+                found.append(change.path)
+    return found
+
+
 def _remove(root: Path, change: Change) -> None:
     path = PurePosixPath(change.path)
     with suppress(FileNotFoundError), _folder_of(root, path) as folder:

@@ -18,7 +18,7 @@ from athlete.workspace.snapshots.git import Git, GitFailed, SnapshotError, locke
 
 FILE, PROGRAM, LINK = "100644", "100755", "120000"
 
-_EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _READ_AT_ONCE = 32_000_000  # bytes
 
 
@@ -77,14 +77,14 @@ class Store:
     def _changes_in(self, span: Span) -> list[Change]:
         if not (span.before and span.after):
             return []
-        changes = self._compare(span.before, span.after)
+        changes = self.compare(span.before, span.after)
         # A file that the first snapshot left out only looks new.
         unseen = set(span.skipped)
         if any(_is_ignore_file(it.path) for it in changes):
             unseen |= self._ignored_in(span.before, [it.path for it in changes if not it.old])
         return [it for it in changes if it.path not in unseen]
 
-    def _compare(self, before: str, after: str) -> list[Change]:
+    def compare(self, before: str, after: str) -> list[Change]:
         records = self.git.paths("diff-tree", "-r", "-z", before, after)
         changes = []
         for facts, path in zip(records[::2], records[1::2], strict=True):
@@ -96,7 +96,7 @@ class Store:
         """Which of `paths` that snapshot's own ignore files rule out."""
         rules = {
             it.path: it.new.blob
-            for it in self._compare(_EMPTY_TREE, tree)
+            for it in self.compare(EMPTY_TREE, tree)
             if it.new and it.new.mode != LINK and _is_ignore_file(it.path)
         }
         with tempfile.TemporaryDirectory(dir=self.git.folder) as folder:

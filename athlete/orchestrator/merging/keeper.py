@@ -1,0 +1,214 @@
+"""Making worktrees and clearing them away. None is removed before its changes are saved."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from athlete.config import Home
+from athlete.errors import AthleteError, UsageError
+from athlete.events import BoardChanged, Changed, Event
+from athlete.files import remove
+from athlete.ledger import Ledger, Tx, jobs, outbox, persistently, sessions, tasks, worktrees
+from athlete.ledger.turns import Turn
+from athlete.ledger.worktrees import Worktree
+from athlete.logs import log
+from athlete.orchestrator import checking
+from athlete.orchestrator.merging import queue
+from athlete.threads import in_daemon_thread
+from athlete.workspace import project
+from athlete.workspace.jobs import Jobs
+from athlete.workspace.snapshots import Recorder, SnapshotError
+from athlete.workspace.worktrees import Trees, dependencies
+
+T = TypeVar("T")
+
+_EXIT_SECONDS = 10
+
+
+async def to_its_end(function: Callable[..., T], *arguments: object) -> T:
+    """In a thread. A stop waits for it, so that the store stays locked while it works."""
+    running = in_daemon_thread(partial(function, *arguments))
+    try:
+        return await asyncio.shield(running)
+    finally:
+        await asyncio.wait([running])
+
+
+@dataclass
+class Keeper:
+    home: Home
+    ledger: Ledger
+    shell: Jobs
+    recorder: Recorder
+    _is_due: bool = field(default=False, init=False)
+    _tidying: asyncio.Task[None] | None = field(default=None, init=False)
+
+    @asynccontextmanager
+    async def opened(self, seen: Worktree) -> AsyncIterator[tuple[Trees, Worktree]]:
+        """With its workspace's store held, and its row as it is by then."""
+        async with self.recorder.store(seen.workspace) as store:
+            if not (worktree := await self.ledger.read(worktrees.get, seen.id)):
+                raise UsageError(f"Worktree {seen.id} has been deleted with its session.")
+            yield Trees(store, worktree.path), worktree
+
+    async def prepare(self, turn: Turn) -> None:
+        """Before a worker's turn: have its worktree there, and its set-up begun."""
+        if not turn.session.lead or turn.claim is not None:
+            return
+        if not (seen := await turn.commit(partial(self._assign, turn))):
+            return
+        for earlier in await self.ledger.read(worktrees.of_task, seen.task_id):
+            if not (earlier.in_use or earlier.ended_at):
+                await self._leave(earlier)
+        try:
+            await self._make(turn, seen)
+        except (SnapshotError, OSError) as error:
+            raise AthleteError(
+                f"Its worktree could not be made: {error}. "
+                "Delegate it with worktree false to work in the workspace itself."
+            ) from None
+
+    def _assign(self, turn: Turn, tx: Tx) -> Worktree | None:
+        worker, task = turn.session, tasks.held_by(tx, turn.session.id)
+        if not worker.in_worktree:
+            if not (task and task.worktree and task.writes):
+                return None
+            name = "-".join(re.findall(r"\w+", task.name))[:40].lower() or "task"
+            path, branch = self.home.worktree(worker.id), f"athlete/{name}-{task.id}"
+            worktrees.create(tx, worker.id, task.id, worker.workspace, path, branch)
+            sessions.change(tx, worker.id, workspace=str(path))
+        elif not task:
+            raise AthleteError("Its task has ended.")
+        return worktrees.of_worker(tx, worker.id)
+
+    async def _make(self, turn: Turn, seen: Worktree) -> None:
+        setup = project.load(seen.workspace).setup
+        async with self.opened(seen) as (trees, it):
+            await finish_writing(self.ledger, trees, it)
+            if it.status not in ("new", "setup", "removed") and it.path.is_dir():
+                return await turn.commit(lambda tx: queue.step_aside(tx, turn.session))
+            base = await to_its_end(trees.create, it.branch)
+            await turn.commit(
+                lambda tx: worktrees.become(tx, it, "new", base=base, tip=base, conflicts={})
+            )
+            manifests = [] if setup else await to_its_end(trees.manifests, base)
+        if not setup:
+            await to_its_end(dependencies.copy, it.workspace, it.path, manifests)
+
+        def begin(tx: Tx) -> None:
+            worktrees.become(tx, it, "setup" if setup else "active")
+            if setup:  # as a claim, so that the loop comes to the judge before the model
+                turn.set_claim(tx, "")
+                checking.begin(tx, turn, setup)
+
+        return await turn.commit(begin)
+
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, BoardChanged | Changed):
+            self._is_due = True
+            if not self._tidying or self._tidying.done():
+                self._tidying = asyncio.create_task(self._tidy())
+
+    async def close(self) -> None:
+        if self._tidying:
+            await asyncio.wait([self._tidying], timeout=_EXIT_SECONDS)
+            self._tidying.cancel()
+
+    async def _tidy(self) -> None:
+        while self._is_due:
+            self._is_due = False
+            for worktree in await persistently(self.ledger.read, worktrees.abandoned):
+                await self._leave(worktree)
+
+    async def _leave(self, worktree: Worktree) -> None:
+        """One that holds nothing unmerged goes at once. Any other stays, with a patch of it."""
+        try:
+            await self._put_away(worktree, removing=False)
+        except (AthleteError, OSError) as error:
+            log.warning("worktree not saved", worktree=worktree.id, error=error)
+            text = f"could not be saved as a patch: {error}. Its files stay in {worktree.path}"
+            await persistently(self.ledger.write, _note_left, worktree, text)
+
+    async def remove(self, worktree: Worktree) -> str:
+        """Return what was done, in words."""
+        try:
+            patch = await self._put_away(worktree, removing=True)
+        except (SnapshotError, OSError) as error:
+            raise UsageError(
+                f"Worktree {worktree.id} stays, since it could not be saved: {error}. "
+                f"Take what you need from {worktree.path}, delete that folder, and try again."
+            ) from None
+        saved = f" Its unmerged changes are saved in {patch}." if patch else ""
+        return f"Removed worktree {worktree.id} ({worktree.task}).{saved}"
+
+    async def expire(self, before: float) -> None:
+        for worktree in await self.ledger.read(worktrees.expired, before):
+            try:
+                log.info("worktree expired", outcome=await self.remove(worktree))
+            except UsageError as error:
+                log.warning("retention failed", error=error)
+
+    async def _put_away(self, seen: Worktree, *, removing: bool) -> str | None:
+        # Straight after a stop, its commands may still be writing.
+        if stopping := await self.ledger.read(jobs.with_status, "stopping", seen.session):
+            await self.shell.kill(seen.session, [job.id for job in stopping])
+        trash = self.home.cache / f"worktree-{seen.session}"
+        async with self.opened(seen) as (trees, it):
+            if it.in_use and removing:
+                raise UsageError(f"Task {it.task} is at work in it. Stop that first: /stop.")
+            if it.in_use or it.status == "removed" or (it.ended_at and not removing):
+                return it.saved
+            it = await finish_writing(self.ledger, trees, it)
+            patch, too_large = await to_its_end(self._save, trees, it)
+            saved = str(patch) if patch else it.saved
+            await self.ledger.write(worktrees.change, it, saved=saved)
+            if too_large:
+                raise SnapshotError(f"{too_large[0]} is too large (undo.max_file_mb)")
+            if not removing and (patch or it.kept):
+                text = f"has unmerged changes, saved in {patch}. Its files stay for now"
+                await self.ledger.write(_note_left, it, text if patch else None)
+            elif await self.ledger.write(_note_removed, it):
+                await to_its_end(trees.discard, trash)
+        await asyncio.to_thread(remove, trash)
+        return saved
+
+    def _save(self, trees: Trees, worktree: Worktree) -> tuple[Path | None, list[str]]:
+        if worktree.status in ("new", "setup") or not worktree.path.is_dir():
+            return None, []
+        work = trees.take(worktree.base)
+        if worktree.status == "merged":  # what is new since is what its check left lying about
+            work = work._replace(tree=worktree.base)
+        name = worktree.branch.rpartition("/")[2]
+        return trees.save(worktree.base, work, self.home.unmerged, name), work.too_large
+
+
+async def finish_writing(ledger: Ledger, trees: Trees, worktree: Worktree) -> Worktree:
+    """Files that a stop or a kill left half written are written to the end."""
+    if worktree.status == "updating" and worktree.prior:
+        await to_its_end(trees.update, worktree.prior, worktree.tip)
+    elif worktree.status == "applying" and not await to_its_end(
+        trees.apply, worktree.base, worktree.tip
+    ):
+        await ledger.write(worktrees.become, worktree, "merged", base=worktree.tip)
+    return await ledger.read(worktrees.of_worker, worktree.session)
+
+
+def _note_left(tx: Tx, seen: Worktree, news: str | None) -> None:
+    if (worktree := worktrees.get(tx, seen.id)) and not (worktree.in_use or worktree.ended_at):
+        worktrees.become(tx, worktree, "left")
+        if news:
+            text = f"Worktree {worktree.id} ({worktree.task}) {news}: see `athlete worktrees`."
+            route = sessions.get(tx, worktree.lead).route
+            outbox.put(tx, route, "notice", text, session=worktree.lead)
+
+
+def _note_removed(tx: Tx, seen: Worktree) -> bool:
+    """False if its worker has been resumed meanwhile."""
+    if is_free := not worktrees.of_worker(tx, seen.session).in_use:
+        worktrees.become(tx, seen, "removed")
+    return is_free

@@ -1,0 +1,182 @@
+"""A worktree's way from its worker's claim to the workspace. Each step is a status in its row.
+
+    active -> queued -> updating -> checking -> passed -> applying -> merged
+
+The judge runs the checks, while the row is `checking`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from athlete.agent.loop import BeforeAnswer
+from athlete.config import Settings
+from athlete.errors import AthleteError
+from athlete.ledger import Tx, checks, journal, requests, sessions, snapshots, tasks, worktrees
+from athlete.ledger.snapshots import Snapshot
+from athlete.ledger.turns import Turn
+from athlete.ledger.worktrees import Worktree
+from athlete.messages import Note
+from athlete.orchestrator import checking
+from athlete.orchestrator.merging import queue
+from athlete.orchestrator.merging.keeper import Keeper, to_its_end
+from athlete.tools import policy
+from athlete.workspace import project
+from athlete.workspace.snapshots import SnapshotError
+from athlete.workspace.worktrees import Trees
+
+MOST_ROUNDS = 5
+
+_LOOK_AGAIN_SECONDS = 60  # a terminal that is killed in the middle of a merge tells nobody
+_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Merger:
+    """The before-answer hook around the judge, which sees a worktree only once it is merged."""
+
+    settings: Settings
+    keeper: Keeper
+    judge: BeforeAnswer
+
+    def lets_pass(self, tx: Tx, turn: Turn) -> bool:
+        return self.judge.lets_pass(tx, turn)
+
+    async def examine(self, turn: Turn) -> bool:
+        if not turn.session.in_worktree:
+            return await self.judge.examine(turn)
+        seen = await turn.ledger.read(worktrees.of_worker, turn.session.id)
+        if not seen.in_use or seen.status in ("checking", "merged"):
+            is_over = await self.judge.examine(turn)
+            if not is_over and turn.claim is None:
+                await turn.commit(lambda tx: queue.step_aside(tx, turn.session))
+            return is_over
+        if seen.status == "setup":
+            await turn.commit(partial(self._follow_setup, turn, seen))
+            return False
+        if seen.status in ("active", "queued") and await turn.commit(partial(_wait, turn, seen)):
+            return True
+        try:
+            async with self.keeper.opened(seen) as (trees, worktree):
+                step = {"passed": self._approve, "applying": _apply}.get(worktree.status)
+                await (step or self._update)(turn, trees, worktree)
+        except SnapshotError as error:
+            raise AthleteError(f"It could not be merged: {error}.") from None
+        return False
+
+    def _follow_setup(self, turn: Turn, worktree: Worktree, tx: Tx) -> None:
+        """It is tried with no network first, because the network is for the person to allow."""
+        (call, result), *earlier = checking.trailing_checks(turn)
+        evidence = checks.of_call(tx, turn.session.id, call.id)
+        if evidence and evidence.passed:
+            checks.forget(tx, turn.session.id)  # it proves nothing about the task
+            worktrees.become(tx, worktree, "active")
+            return turn.set_claim(tx, None)
+        is_free = policy.profile_of(turn.session, self.settings) == "full-access"
+        if evidence and not (earlier or is_free or self.keeper.shell.sandbox.lack):
+            return checking.begin(tx, turn, evidence.command, access=["network"])
+        raise AthleteError(
+            f"The set-up command in {project.FILE} failed in its worktree.\n{result.text[-1500:]}"
+        )
+
+    async def _update(self, turn: Turn, trees: Trees, it: Worktree) -> None:
+        """Merge the workspace, as it now is, into the worktree."""
+        prior, tip, conflicts = it.prior, it.tip, it.conflicts
+        if not prior:
+            prior = (await to_its_end(trees.take, it.base)).tree
+            if marked := await to_its_end(trees.marked, it.base, prior, it.conflicts):
+                return await self._return(turn, f"Conflict markers are left in {_named(marked)}.")
+            now = (await to_its_end(trees.store.take)).tree
+            tip, conflicts = await to_its_end(trees.merge, it.base, prior, now)
+            planned = {"base": now, "tip": tip, "prior": prior, "conflicts": conflicts}
+            await turn.commit(lambda tx: worktrees.change(tx, it, **planned))
+        if unmerged := {*conflicts, *await to_its_end(trees.update, prior, tip)}:
+            return await self._return(
+                turn,
+                f"Your changes conflict with the workspace's in {_named(sorted(unmerged))}.",
+                " The workspace's changes are now in your worktree. Keep what both sides meant, and"
+                " remove the conflict markers. Where there are none, look at the file again.",
+            )
+        return await turn.commit(lambda tx: worktrees.become(tx, it, "checking", prior=""))
+
+    async def _return(self, turn: Turn, why: str, advice: str = "") -> None:
+        """A conflict counts as a failed check."""
+
+        def send_back(tx: Tx) -> bool:
+            task = tasks.held_by(tx, turn.session.id)
+            queue.step_aside(tx, turn.session)
+            if may := bool(task and checking.may_try_again(tx, self.settings, task)):
+                checking.send_back(tx, turn, why + advice)
+            return may
+
+        if not await turn.commit(send_back):
+            raise AthleteError(why)
+
+    async def _approve(self, turn: Turn, trees: Trees, it: Worktree) -> None:
+        """Commit to applying what was checked, if the workspace is still what it was checked on."""
+        if await to_its_end(trees.moved_since, it.base):
+            return await turn.commit(partial(_go_round, it))
+        # As the check left it, since a check may well run a formatter.
+        tip = (await to_its_end(partial(trees.take, it.tip, with_new_files=False))).tree
+        if hidden := await to_its_end(trees.in_the_way, it.base, tip):
+            why = f"The workspace has an ignored or very large {_named(hidden)}, which must stay."
+            return await self._return(turn, why)
+        changed = [change.path for change in await to_its_end(trees.store.compare, it.base, tip)]
+        work = await to_its_end(trees.take, tip)
+        left = [change.path for change in work.withheld] + work.too_large
+        outcome = f" Merged: {_named(changed)}." if changed else " It changed no files."
+        if left:
+            outcome += f" Guarded or too large, and so left in worktree {it.id}: {_named(left)}."
+
+        def commit(tx: Tx) -> None:
+            self._must_be_allowed(tx, it)
+            worktrees.become(tx, it, "applying", tip=tip, outcome=outcome)
+            if changed and (task := tasks.get(tx, it.task_id)):
+                # As work of the turn that delegated it, so one /undo takes back all its merges.
+                by, before = task.turn_id or turn.id, Snapshot(it.base, [])
+                snapshots.end(tx, snapshots.begin(tx, it.lead, it.workspace, by, before).id, tip)
+
+        return await turn.commit(commit)
+
+    def _must_be_allowed(self, tx: Tx, worktree: Worktree) -> None:
+        """Applying is no call, so what the gate would refuse is refused here."""
+        lead = sessions.get(tx, worktree.lead)
+        if policy.profile_of(lead, self.settings) == "read-only":
+            raise AthleteError("The session has become read-only.")
+        if not lead.is_owners and (held := requests.holding(tx, lead)):
+            raise AthleteError(f"A guest changes nothing here until request {held} is settled.")
+
+
+def _wait(turn: Turn, worktree: Worktree, tx: Tx) -> bool:
+    """Begin to merge, or else wait for the merge that is under way."""
+    if (task := tasks.held_by(tx, turn.session.id)) and task.status != "merging":
+        tasks.become(tx, task, "merging")
+    must_wait = worktrees.is_merging(tx, worktree.workspace)
+    worktrees.become(tx, worktree, "queued" if must_wait else "updating", prior="")
+    if must_wait:
+        turn.become(tx, "waiting", wake_at=tx.now + _LOOK_AGAIN_SECONDS)
+    return must_wait
+
+
+async def _apply(turn: Turn, trees: Trees, it: Worktree) -> None:
+    if await to_its_end(
+        trees.apply, it.base, it.tip
+    ):  # edited in that very moment, or since a kill
+        await turn.commit(partial(_go_round, it))
+    else:
+        await turn.commit(lambda tx: worktrees.become(tx, it, "merged", base=it.tip))
+
+
+def _go_round(worktree: Worktree, tx: Tx) -> None:
+    if worktree.rounds + 1 >= MOST_ROUNDS:
+        raise AthleteError(
+            f"The workspace changed during its check, {MOST_ROUNDS} times in a row. "
+            "Resume the task when the workspace is quiet."
+        )
+    worktrees.become(tx, worktree, "updating", rounds=worktree.rounds + 1, prior="")
+    # The note also parts the checks that have run from the claim, so that they are run again.
+    journal.append(tx, worktree.session, Note("The workspace changed, so it is merged again."))
+
+
+def _named(paths: Sequence[str]) -> str:
+    return ", ".join(paths[:_NAMED]) + f" and {len(paths) - _NAMED} more" * (len(paths) > _NAMED)

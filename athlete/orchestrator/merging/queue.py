@@ -1,0 +1,29 @@
+"""One merge at a time in a workspace. These are the hooks for the board and the judge."""
+
+from athlete.ledger import Tx, tasks, turns, worktrees
+from athlete.ledger.sessions import Session
+
+
+def call_next(tx: Tx) -> None:
+    """Wake those who wait to merge where nobody is merging."""
+    for waiting in worktrees.queued(tx):
+        if not worktrees.is_merging(tx, waiting.workspace):
+            turns.hurry(tx, waiting.session)
+
+
+def step_aside(tx: Tx, worker: Session) -> None:
+    """The work goes back to its worker, and others may merge meanwhile."""
+    if task := tasks.held_by(tx, worker.id):
+        worktrees.become(tx, worktrees.of_worker(tx, worker.id), "active", rounds=0, prior="")
+        if task.status == "merging":
+            tasks.become(tx, task, "active")
+
+
+def after_checks(tx: Tx, worker: Session) -> str | None:
+    """What was merged, in words. None if that is still to be done, now that the checks pass."""
+    if not worker.in_worktree:
+        return ""
+    if (worktree := worktrees.of_worker(tx, worker.id)).status == "merged":
+        return worktree.outcome
+    worktrees.become(tx, worktree, "passed")
+    return None

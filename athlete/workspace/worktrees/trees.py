@@ -1,0 +1,204 @@
+"""A worktree beside its workspace, both seen through the workspace's snapshot store.
+
+The worktree's own .git is for the worker. Athlete makes it before the worker starts and never
+runs git on it again, so nothing that is planted there is run.
+"""
+
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from athlete.files import remove, replacing
+from athlete.workspace.paths import Workspace
+from athlete.workspace.snapshots import Change, SnapshotError, Store, restoring
+from athlete.workspace.snapshots.git import Git
+from athlete.workspace.snapshots.store import EMPTY_TREE, Version
+from athlete.workspace.worktrees import dependencies
+
+_MARKER = re.compile(rb"^(<{7,} WORKSPACE|>{7,} WORKER)", re.MULTILINE)
+_SEPARATOR = re.compile(rb"^={7}\r?$", re.MULTILINE)
+
+
+class Work(NamedTuple):
+    """What a worktree holds."""
+
+    tree: str
+    withheld: list[Change]  # to guarded paths, and so not in `tree`
+    too_large: list[str]  # to be in any snapshot
+
+
+def is_repository(root: Path) -> bool:
+    """The sandbox lends an empty .git to a folder that has none, so that alone proves nothing."""
+    return (root / ".git/HEAD").is_file() or (root / ".git").is_file()
+
+
+@dataclass(frozen=True)
+class Trees:
+    """Every method blocks, and so is for a thread."""
+
+    store: Store  # the workspace's
+    path: Path
+
+    @cached_property
+    def _workspace(self) -> Workspace:
+        return Workspace(self.store.git.root, self.store.home, "")
+
+    @cached_property
+    def _apart(self) -> Store:
+        """The same store, looking at the worktree through an index of its own."""
+        git = self.store.git
+        index = git.folder / f"{self.path.parent.name}.index"
+        index.with_suffix(".index.lock").unlink(missing_ok=True)
+        return replace(
+            self.store, git=replace(git, root=self.path, index=index, shunned=(git.root,))
+        )
+
+    def create(self, branch: str) -> str:
+        """Make it afresh from the workspace as that now is, and return that snapshot."""
+        base = self.store.take().tree
+        remove(self.path)
+        self.path.mkdir(parents=True)
+        unwanted = (it for it in self.store.compare(EMPTY_TREE, base) if not self._is_copied(it))
+        tree = self._with(base, {it.path: None for it in unwanted})
+        own = replace(self._apart.git, folder=self.path / ".git", index=None)
+        own("config", "core.bare", "false")
+        own("symbolic-ref", "HEAD", f"refs/heads/{branch}")
+        pack = own.folder / "objects/pack/pack"
+        self.store.git("pack-objects", "-q", "--revs", "--window=0", str(pack), given=_line(tree))
+        own("update-ref", "HEAD", _commit(own, tree))
+        own("read-tree", "--reset", "-u", "HEAD")
+        (own.folder / "info/exclude").write_text("\n".join(dependencies.LITTER) + "\n")
+        # With its times, so that the first look at the worktree need not read every file.
+        shutil.copy2(own.folder / "index", str(self._apart.git.index))
+        return base
+
+    def manifests(self, tree: str) -> list[str]:
+        paths = (it.path for it in self.store.compare(EMPTY_TREE, tree))
+        return [it for it in paths if dependencies.is_manifest(it)]
+
+    def take(self, since: str, *, with_new_files: bool = True) -> Work:
+        """`since` with what the worker has changed, less all that must not be merged."""
+        if not self.path.is_dir():  # or every file would seem to have been deleted
+            raise SnapshotError(f"the worktree {self.path} is gone")
+        self._apart.git("read-tree", "--reset", since)
+        found = self._apart.take()
+        dropped, withheld = {}, []
+        for it in self.store.compare(since, found.tree):
+            never_there = not it.new and (it.path in found.skipped or not self._is_copied(it))
+            if never_there or dependencies.is_litter(it.path) or not (it.old or with_new_files):
+                dropped[it.path] = it.old
+            elif self._is_guarded(it.path, writing=True):
+                dropped[it.path] = it.old
+                withheld.append(it)
+        too_large = [it for it in found.skipped if not dependencies.is_litter(it)]
+        return Work(self._with(found.tree, dropped), withheld, too_large)
+
+    def moved_since(self, base: str) -> bool:
+        changes = self.store.compare(base, self.store.take().tree)
+        return any(map(self._is_copied, changes))
+
+    def merge(self, base: str, tip: str, now: str) -> tuple[str, dict[str, int]]:
+        """The worker's changes on top of `now`, and the conflicts that `marked` takes.
+
+        Where a conflict can have no markers, as in a binary file, the workspace's version stands.
+        """
+        if now == base or tip == base:
+            return (tip if now == base else now), {}
+        git = self.store.git
+        ancestor = _commit(git, base)
+        for name, tree in (("WORKSPACE", now), ("WORKER", tip)):  # the markers quote these names
+            (git.folder / name).write_bytes(_line(_commit(git, tree, ancestor)))
+        options = ("--write-tree", "--name-only", "--no-messages", "-z")
+        merged, *paths = git.paths("merge-tree", *options, "WORKSPACE", "WORKER")
+        # A folder that the person renamed could carry the worker's file to a guarded place.
+        changes = self.store.compare(now, merged)
+        guarded = {it.path: it.old for it in changes if self._is_guarded(it.path, writing=True)}
+        conflicts = dict.fromkeys(filter(None, paths), 0)
+        for path, data in self._contents([it for it in changes if it.path in conflicts]):
+            conflicts[path] = len(_SEPARATOR.findall(data)) - len(_MARKER.findall(data)) // 2
+        return self._with(merged, guarded), conflicts
+
+    def marked(self, base: str, tip: str, conflicts: Mapping[str, int]) -> list[str]:
+        """The changed files that still hold a marker, after those conflicts."""
+        changes = self.store.compare(base, tip) if conflicts else []
+        return [
+            path
+            for path, data in self._contents(changes)
+            if _MARKER.search(data)
+            or (path in conflicts and len(_SEPARATOR.findall(data)) > conflicts[path])
+        ]
+
+    def in_the_way(self, base: str, tip: str) -> list[str]:
+        """Files of the workspace that no snapshot shows, and that applying would replace."""
+        return restoring.unexpected(self.store, self.store.compare(tip, base))
+
+    def update(self, old: str, new: str) -> list[str]:
+        """Take the worktree from one tree to another. Return the files that are not as in `old`."""
+        changes = list(filter(self._is_copied, self.store.compare(new, old)))
+        edited = _write(self._apart, changes)
+        return [it for it in edited if not self._is_guarded(it, writing=True)]
+
+    def apply(self, base: str, tip: str) -> list[str]:
+        """Likewise for the workspace. Both can be repeated, and neither overwrites an edit."""
+        return _write(self.store, self.store.compare(tip, base))
+
+    def save(self, base: str, work: Work, folder: Path, name: str) -> Path | None:
+        """As a patch named for its content, so that no later state can replace it."""
+        if (tree := self._with(work.tree, {it.path: it.new for it in work.withheld})) == base:
+            return None
+        with replacing(patch := folder / f"{name}-{tree[:8]}.patch", 0o600) as file:
+            file.write(self.store.git("diff-tree", "-p", "--binary", base, tree))
+        return patch
+
+    def discard(self, trash: Path) -> None:
+        """Out of the way at once, for the caller to delete without holding the store."""
+        remove(trash, Path(str(self._apart.git.index)))
+        if self.path.exists():
+            trash.parent.mkdir(exist_ok=True)
+            self.path.rename(trash)
+
+    def _is_copied(self, change: Change) -> bool:
+        path = change.path
+        return not (dependencies.is_litter(path) or self._is_guarded(path, writing=False))
+
+    def _is_guarded(self, path: str, *, writing: bool) -> bool:
+        real = self._workspace.root / path
+        is_guarded = self._workspace.guards.over(real, writing=writing) is not None
+        return is_guarded or self._workspace.is_state(real)
+
+    def _contents(self, changes: Sequence[Change]) -> list[tuple[str, bytes]]:
+        blobs = {it.path: it.new.blob for it in changes if it.new}
+        contents = self.store.contents(list(blobs.values())) if blobs else ()
+        return list(zip(blobs, contents, strict=True))
+
+    def _with(self, tree: str, versions: Mapping[str, Version | None]) -> str:
+        if not versions:
+            return tree
+        git, gone = self._apart.git, Version("0", "0" * 40)
+        git("read-tree", "--reset", tree)
+        entries = (f"{' '.join(it or gone)}\t{path}" for path, it in versions.items())
+        git.paths("update-index", "-z", "--index-info", given=entries)
+        return git("write-tree").decode().strip()
+
+
+def _write(store: Store, backwards: Sequence[Change]) -> list[str]:
+    """To make changes is to revert their opposites."""
+    written = restoring.revert(store, backwards)
+    if written.failed:
+        raise SnapshotError(f"these could not be written: {', '.join(written.failed[:10])}")
+    return written.edited
+
+
+def _commit(git: Git, tree: str, *parents: str) -> str:
+    author = ("-c", "user.name=Athlete", "-c", "user.email=athlete@localhost")
+    after = (word for it in parents for word in ("-p", it))
+    message = "The workspace as the task found it"
+    return git(*author, "commit-tree", *after, "-m", message, tree).decode().strip()
+
+
+def _line(word: str) -> bytes:
+    return f"{word}\n".encode()
