@@ -78,7 +78,9 @@ def _params(server: Server) -> type[Arguments]:
     # A folder that it is given, as in `server-filesystem DIR` or `--root=DIR`, is where it works.
     words = [*spec.args, *(it.partition("=")[2] for it in spec.args), *spec.env.values()]
     given = (start / os.path.expanduser(it) for it in words if it)  # noqa: PTH111 - it never raises
-    folders = [Path(it) for it in dict.fromkeys(filter(os.path.isdir, given))]
+    found = (Path(it).resolve() for it in given if os.path.isdir(it))  # noqa: PTH112 - likewise
+    # From one that the owner gave it in Athlete's home, every word would lead into the state.
+    folders = [it for it in dict.fromkeys(found) if server.home.root not in it.parents]
     return arguments_from([start, *folders], None) if spec.cwd else arguments_from(folders, start)
 
 

@@ -32,6 +32,7 @@ class RemoteShop:
 
     async def __aenter__(self):
         listener = socket.create_server(("127.0.0.1", 0))
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms
         self.origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
         self.url = f"{self.origin}/mcp"
         config = uvicorn.Config(
@@ -39,12 +40,14 @@ class RemoteShop:
         )
         self._uvicorn = uvicorn.Server(config)
         self._uvicorn.capture_signals = nullcontext
+        self._stopping = asyncio.Event()
+        self._uvicorn.main_loop = self._stopping.wait  # its own looks only every 100 ms
         self._serving = asyncio.create_task(self._uvicorn.serve([listener]))
         await until(lambda: self._uvicorn.started)
         return self
 
     async def __aexit__(self, *_):
-        self._uvicorn.should_exit = True
+        self._stopping.set()
         await self._serving
 
     def expire_sessions(self):

@@ -65,7 +65,8 @@ async def test_a_relative_path_counts_from_each_folder_that_a_server_is_given(
     inside, model, tmp_path
 ):
     entry = local_shop(tmp_path / "notes")
-    entry["args"].append(f"--root={tmp_path}")
+    (own := inside.install.home / "shop").mkdir()
+    entry["args"] += [f"--root={tmp_path}", str(own)]
     configure(inside.install, shop=entry)
     (inside.workspace / "private/inner").mkdir(parents=True)
     (inside.workspace / "link").symlink_to("private/inner")

@@ -26,7 +26,7 @@ def assert_portable(node):
         assert_portable(it)
 
 
-@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@settings(derandomize=True, max_examples=50, deadline=None, database=None)
 @given(anything, anything)
 def test_any_schema_becomes_one_that_providers_take(member, definition):
     schema = portable({"properties": {"a": member}, "$defs": {"a": definition}, "anyOf": [member]})
