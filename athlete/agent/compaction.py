@@ -13,6 +13,7 @@ from athlete.ledger import Tx, jobs, journal, requests, sessions, tasks
 from athlete.ledger.turns import Turn
 from athlete.messages import Entry, Input, Note, Reply, Result
 from athlete.providers import ToolSpec
+from athlete.redaction import redact
 
 # Shares of the room there is
 FULL = 0.8
@@ -112,7 +113,7 @@ def _facts(tx: Tx, turn: Turn, replaced: Sequence[Entry], room: int) -> str:
     waiting = requests.pending_in(tx, session.id)
     files = sessions.seen_paths(tx, session.id, _FILES_LISTED)
     sections = {
-        "Checks that must pass": [it["command"] for it in session.checks],
+        "Checks that must pass": [redact(it["command"]) for it in session.checks],
         "Your todos": [f"[{item['status']}] {item['text']}" for item in session.todos],
         "Skills you loaded (load one again to reread it)": list(session.loaded),
         "Delegated tasks still open": [

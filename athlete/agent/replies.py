@@ -57,7 +57,7 @@ def record(tx: Tx, turn: Turn, reply: Reply, *, unchecked: bool) -> bool:
 
 def deliver(tx: Tx, turn: Turn, words: str, receipt: str = "") -> str:
     """Return the answer as it is sent, but for reminders."""
-    session, text = turn.session, _as_the_models(words)
+    session, text = turn.session, as_the_models(words)
     answer = text = f"{_closed(text)}\n\n{receipt}" if receipt else text
     waiting = [
         it.id for it in requests.pending_under(tx, session.id) if it.person == session.person
@@ -69,7 +69,7 @@ def deliver(tx: Tx, turn: Turn, words: str, receipt: str = "") -> str:
     return answer
 
 
-def _as_the_models(text: str) -> str:
+def as_the_models(text: str) -> str:
     """Nothing in it can pass for the runtime's receipt."""
     return _LOOKALIKE.sub(r"(The model's words, not a receipt:) \g<0>", _MARK.sub("□", text))
 

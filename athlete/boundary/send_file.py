@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from pathlib import Path
 
+from athlete.agent.replies import as_the_models
 from athlete.errors import UsageError
 from athlete.files import open_real, replacing, safe_name, size_in_words
 from athlete.ledger import Tx, channels, outbox
@@ -43,7 +44,8 @@ async def send_file(params: Send, context: Context) -> Outcome:
 
     def queue(tx: Tx) -> None:
         session = turn.session
-        outbox.put(tx, session.route, "file", params.caption, file=copy, session=session.id)
+        caption = as_the_models(params.caption)
+        outbox.put(tx, session.route, "file", caption, file=copy, session=session.id)
 
     return Outcome(f"{path.name} ({size_in_words(size)}) is queued for delivery.", record=queue)
 

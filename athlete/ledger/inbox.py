@@ -10,7 +10,7 @@ from athlete.events import Wake
 from athlete.ledger import journal
 from athlete.ledger.schema import inbox, requests
 from athlete.ledger.store import Tx
-from athlete.messages import Attachment, Call, Entry, Inbound, Input, Reply
+from athlete.messages import Attachment, Call, Entry, Inbound, Input, Note, Reply
 from athlete.redaction import redact
 
 NEVER = float("inf")
@@ -97,10 +97,15 @@ def take(tx: Tx, session: str) -> tuple[list[int], list[Call]]:
 
 
 def has_words(tx: Tx, session: str) -> bool:
-    entries = (
-        journal.decode(row.entry) for row in tx.run(_OF_SESSION, session=session).all() if row.entry
-    )
-    return any(isinstance(entry, Input) for entry in entries)
+    return any(isinstance(entry, Input) for entry in _entries(tx, session))
+
+
+def has_news(tx: Tx, session: str) -> bool:
+    return any(isinstance(entry, Note) for entry in _entries(tx, session))
+
+
+def _entries(tx: Tx, session: str) -> list[Entry]:
+    return [journal.decode(it.entry) for it in tx.run(_OF_SESSION, session=session) if it.entry]
 
 
 def drop_settled_decisions(tx: Tx, session: str) -> None:

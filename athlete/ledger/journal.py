@@ -51,6 +51,11 @@ def since(tx: Tx, session: str, after: int = 0) -> Rows:
     return [(row.id, decode(row.entry)) for row in tx.run(_SINCE, session=session, after=after)]
 
 
+def last_written_at(tx: Tx, session: str) -> float:
+    newest = _NEWEST_FIRST.with_only_columns(journal.c.at).limit(1)
+    return tx.run(newest, session=session).scalar() or 0
+
+
 def newest_first(tx: Tx, session: str) -> Iterator[tuple[int, Entry]]:
     with tx.run(_NEWEST_FIRST, session=session) as rows:
         for row in rows:

@@ -24,6 +24,8 @@ _OUTPUT_SHOWN = 4_000
 
 def check_tool(home: Home, settings: Settings) -> Tool[Shell]:
     async def run(params: Shell, context: Context) -> Outcome:
+        turn = context.turn
+        called_at = await turn.ledger.read(journal.last_written_at, turn.session.id)
         outcome, files = await execute(params, context, math.inf), None
         if settings.undo.enabled:
             with suppress(SnapshotError):
@@ -34,6 +36,11 @@ def check_tool(home: Home, settings: Settings) -> Tool[Shell]:
             if outcome.record:
                 outcome.record(tx)
             _record_evidence(tx, context, params.command, files)
+            if not turn.session.lead:
+                # An older span is one that a crash left open, with the lead's own work in it.
+                spans = receipts.unaccounted(tx, turn.session)
+                ours = (it for it in spans if it.turn == turn.id and it.started_at >= called_at)
+                receipts.account(tx, ours, "check")
 
         return replace(outcome, record=record)
 
@@ -43,7 +50,7 @@ def check_tool(home: Home, settings: Settings) -> Tool[Shell]:
 
 
 def _record_evidence(tx: Tx, context: Context, command: str, files: str | None) -> None:
-    turn, session = context.turn, context.turn.session
+    session = context.turn.session
     if not (job := jobs.of_call(tx, session.id, context.call_id)):
         return
     owned = tasks.held_by(tx, session.id) or next(
@@ -60,9 +67,6 @@ def _record_evidence(tx: Tx, context: Context, command: str, files: str | None) 
         files=files,
         workspace=str(sessions.get(tx, session.lead or session.id).workspace),
     )
-    if not session.lead:
-        ours = (it for it in receipts.unaccounted(tx, session) if it.turn == turn.id and it.is_open)
-        receipts.account(tx, ours, "check")
 
 
 def claimed_by_lead(tx: Tx, lead: str) -> list[tasks.Task]:

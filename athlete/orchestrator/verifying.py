@@ -66,7 +66,7 @@ class Verifier:
 
     async def examine(self, turn: Turn) -> bool:
         """Take the answer one step on. True once it has gone out."""
-        await self.recorder.cut(turn)  # so that each check has a span of its own
+        await self.recorder.release(turn, after=())  # so that each check has a span of its own
         if not await turn.commit(partial(self._settle_own_tasks, turn)):
             return False
         work = await self._survey(turn)
@@ -116,7 +116,7 @@ class Verifier:
         lead = turn.session
         commands = [it["command"] for it in lead.checks if it["owed"] or work.has_changes]
         commands = list(dict.fromkeys([*commands, *(work.verify if work.has_changes else ())]))
-        if reports.activity(tx, self.settings, lead.id):
+        if reports.activity(tx, self.settings, lead.id) or _has_news_of_workers(tx, turn, work):
             return _answer_meanwhile(tx, turn, work, commands)
         if not (commands or work.has_changes):
             receipts.account(tx, (it for it in work.spans if it.account != "stopped"), "given")
@@ -156,6 +156,12 @@ def _compare(store: Store, spans: Sequence[Span]) -> tuple[Receipt, bytes]:
     old = [it.old.blob for it in changes if it.path == project.FILE and it.old]
     earlier = b"".join(store.contents(old)) if old else b""
     return Receipt(changes, during_checks, all(it.before for it in worked)), earlier
+
+
+def _has_news_of_workers(tx: Tx, turn: Turn, work: _Work) -> bool:
+    """They ended while this answer was being written, so the next is the one about their work."""
+    lead = turn.session.id
+    return any(it.session != lead for it in work.spans) and inbox.has_news(tx, lead)
 
 
 def _of_tasks(tx: Tx, turn: Turn) -> list[Evidence]:

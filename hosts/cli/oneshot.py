@@ -72,8 +72,6 @@ def run(
     message = "\n\n".join(part for part in (words, piped) if part.strip())
     if not (message or files or carries_on):
         raise UsageError('Say what to do, as in: athlete run "summarise README.md"')
-    if check and not (message or files):
-        message = "Carry on until the check passes."
     raise typer.Exit(context.run(_run(choice, message, files or [], check, as_json)))
 
 
@@ -106,6 +104,8 @@ async def _run(
     async with choice.entered() as (athlete, terminal):
         if check:
             await terminal.require(check)
+            if not (text or files) and (await terminal.describe())["state"] == "idle":
+                text = "Carry on until the check passes."
         loop = asyncio.get_running_loop()
         work = asyncio.create_task(_see_through(athlete, terminal, text, files))
         received: list[int] = []

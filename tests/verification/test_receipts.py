@@ -102,6 +102,7 @@ async def awaiting_approval(inside, model):
     verified_by(inside, "true")
     model.will(write("a"), "Done")
     assert "Request 1" in await inside.ask("go")
+    await until(lambda: not inside.install.rows("select 1 from spans where ended_at is null"))
 
 
 async def test_an_approved_check_survives_a_restart_and_blames_no_edit_meanwhile(inside, model):
@@ -252,3 +253,29 @@ async def test_work_needs_both_its_check_and_its_reviewer(inside, model, command
     model.will(write("a"), "Done", word)
     assert await inside.ask("go") == "Done"
     assert inside.receipt.startswith(f"Receipt: {status}")
+
+
+async def test_work_that_ends_before_the_lead_has_answered_is_in_the_last_receipt(inside, model):
+    team = Team(model)
+    job = {"name": "a", "command": f"{WAIT_FOR_GO}; touch a", "check": "test -e a"}
+    team.will("lead", use("delegate", tasks=[job]), started := Say("Started", wait=asyncio.Event()))
+    await inside.say("go")
+    await until(lambda: len(team.requests["lead"]) == 2)
+    (inside.workspace / "go").touch()
+    await until(lambda: inside.install.rows("select 1 from tasks where status = 'done'"))
+    started.wait.set()
+    assert (await inside.hears(), inside.receipt) == ("Started", "")
+    assert "is done" in await inside.hears()
+    assert inside.receipt.startswith("Receipt: verified")
+
+
+async def test_work_cut_short_by_a_kill_is_still_checked(install, model):
+    verified_by(install, "test -e a")
+    model.will(write("a"), Say("…", wait=asyncio.Event()), "Done")
+    running = await install.start("run", "go", stdin=asyncio.subprocess.DEVNULL)
+    await until(lambda: len(model.requests) == 2)
+    await running.kill()
+    resumed = await install.run("run", "--continue")
+    assert (
+        resumed.out == "Done\n\n▣ Receipt: verified\n- 1 file changed: `a`\n- Passed: `test -e a`\n"
+    )

@@ -102,7 +102,6 @@ def jobs_(caller: Caller, _: str) -> str:
 def todos(caller: Caller, _: str) -> str:
     """Show the agent's list of steps"""
     marks = {"pending": "☐", "active": "▶", "done": "☑"}
-    return (
-        "\n".join(f"{marks[it['status']]} {it['text']}" for it in caller.session.todos)
-        or "No todos."
-    )
+    lines = [f"{marks[it['status']]} {it['text']}" for it in caller.session.todos]
+    lines += [f"Check: {brief(it['command'], 200)}" for it in caller.session.checks]
+    return "\n".join(lines) or "No todos."

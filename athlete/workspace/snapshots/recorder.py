@@ -85,14 +85,6 @@ class Recorder:
         await self.settle(turn)
         self._held.pop(turn, None)
 
-    async def cut(self, turn: Turn) -> None:
-        """Close the turn's span, even one that a crash left open. A change begins another."""
-        if turn.epoch > 1 and turn not in self._held:
-            left = await turn.commit(partial(snapshots.resume, turn=turn.id))
-            if left:
-                self._held[turn] = _Held(left.id, left.session, Path(left.workspace), (), True)
-        await self.release(turn, after=())
-
     async def look(self, root: Path) -> None:
         """Find out which evidence is stale by now."""
         await self._take(root, lambda _tx, _snapshot: None)
