@@ -41,7 +41,7 @@ async def run_shell(params: Shell, context: Context) -> Outcome:
     return await execute(params, context, 0 if params.background else _FOREGROUND_SECONDS)
 
 
-async def execute(params: Shell, context: Context, patience: float) -> Outcome:
+async def execute(params: Shell, context: Context, patience: float, **variables: str) -> Outcome:
     """Start the call's job, or rejoin it, and wait that many seconds for its end."""
     if len(params.command.encode()) > _LONGEST_COMMAND:
         raise UsageError("The command is over 100 kB. Write it to a file and run that.")
@@ -58,7 +58,9 @@ async def execute(params: Shell, context: Context, patience: float) -> Outcome:
     job, is_new = await turn.commit(begin)
     if is_new:
         try:
-            context.jobs.start(session, job, params.command, params.timeout, workspace, box)
+            context.jobs.start(
+                session, job, params.command, params.timeout, workspace, box, variables
+            )
         except OSError as error:
             return _ended(Ending(job, f"could not start: {error}"), context)
     restarted = "" if is_new else "[Athlete restarted during this call.]\n"

@@ -26,7 +26,9 @@ def check_tool(home: Home, settings: Settings) -> Tool[Shell]:
     async def run(params: Shell, context: Context) -> Outcome:
         turn = context.turn
         called_at = await turn.ledger.read(journal.last_written_at, turn.session.id)
-        outcome, files = await execute(params, context, math.inf), None
+        # Python's cache misses an edit that keeps the size and comes within the same second.
+        outcome = await execute(params, context, math.inf, PYTHONDONTWRITEBYTECODE="1")
+        files = None
         if settings.undo.enabled:
             with suppress(SnapshotError):
                 async with Store.open(home, settings, context.workspace.root) as store:

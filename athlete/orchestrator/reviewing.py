@@ -52,7 +52,7 @@ class Reviewer:
             prompt = await self._prompt(turn, changes)
             response = await self.caller.ask(turn, prompt, tokens.of_prompt(prompt), shown=False)
         except AthleteError as error:  # the answer still goes out, unchecked
-            return await turn.commit(partial(_record, turn, str(error)[:200], ""))
+            return await turn.commit(partial(_record, turn, "its call failed", str(error)))
         await turn.commit(response.settle)
         found = _VERDICT.match(said := response.reply.text)
         outcomes = {"pass": checks.PASSED, "fail": _OBJECTED}

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,14 +62,16 @@ class Jobs:
         seconds: int,
         place: Workspace,
         box: Confined | None,
+        variables: Mapping[str, str],
     ) -> None:
         process, mark = self.process(session, job), f"{session}-{job}"
         words, environment = [shell(), "-c", command], self._environment
         if box:
             words, environment = box.wrapper + words, box.environment
             box.watch.begin(self._home.watches / mark)
+        environment = {**place.redirect(environment), **variables, MARK: mark}
         try:
-            process.start(words, seconds, place.root, place.redirect(environment) | {MARK: mark})
+            process.start(words, seconds, place.root, environment)
         except OSError:
             end_watch(self._home.watches / mark)
             raise

@@ -4,6 +4,7 @@ They pass the gate like any other command, so the file needs no trust.
 """
 
 import codecs
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -43,7 +44,8 @@ def parse(data: bytes) -> Project:
         return Project.model_validate_json(data.removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
         first = error.errors()[0]
-        raise _broken(": ".join([*map(str, first["loc"][:1]), first["msg"]])) from None
+        key = [re.sub(r"\W", "?", str(it)[:40]) for it in first["loc"][:1]]  # it reaches a chat
+        raise _broken(": ".join([*key, first["msg"]])) from None
 
 
 def _broken(why: str | None) -> UsageError:

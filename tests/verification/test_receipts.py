@@ -1,5 +1,6 @@
 import asyncio
 import json
+import sys
 
 import pytest
 
@@ -279,3 +280,11 @@ async def test_work_cut_short_by_a_kill_is_still_checked(install, model):
     assert (
         resumed.out == "Done\n\n▣ Receipt: verified\n- 1 file changed: `a`\n- Passed: `test -e a`\n"
     )
+
+
+async def test_a_quick_repair_is_not_hidden_by_pythons_cache(inside, model):
+    verified_by(inside, f"{sys.executable} -c 'import m; assert m.x == 2'")
+    edits = [shell(f"echo x={n} > m.py; touch -t 202001010000 m.py") for n in (1, 2)]
+    model.will(edits[0], "Done", edits[1], "Mended")
+    assert await inside.ask("go") == "Mended"
+    assert inside.receipt.startswith("Receipt: verified")
