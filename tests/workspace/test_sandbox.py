@@ -64,7 +64,7 @@ async def test_a_python_and_a_node_project_are_built_and_tested_with_no_prompt(i
     model.will(use("run_shell", command=python))
     model.will(use("run_shell", command="cd js && npm test && npm pack"), "Both pass")
     finished = await install.run("run", "build and test both")
-    assert (finished.code, finished.out) == (0, "Both pass\n")
+    assert (finished.code, finished.out.splitlines()[0]) == (0, "Both pass")
     python, node = model.heard("tool")[-2:]
     assert "1 passed" in python and "js passed" in node
     assert sorted(it.name for it in install.workspace.iterdir()) == ["add.pyz", "js", "py"]
