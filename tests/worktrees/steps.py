@@ -1,4 +1,5 @@
 import asyncio
+from pathlib import Path
 
 from tests.fakes.model import Say, use
 from tests.fakes.server import until
@@ -18,6 +19,20 @@ async def statuses_are(install, *wanted):
     await until(lambda: [status for (status,) in install.rows(query)] == sorted(wanted))
 
 
+async def told_of(inside, text):
+    while text not in (heard := await inside.hears()):
+        pass
+    return heard
+
+
+def _first(install, task, column):
+    joined = "worktrees join tasks on tasks.id = task_id"
+    return install.rows(f"select {column} from {joined} where name = '{task}' order by 1")[0][0]
+
+
 def worktree(install, task):
-    query = f"select path from worktrees join tasks on tasks.id = task_id where name = '{task}'"
-    return install.home / install.rows(query)[0][0]
+    return Path(_first(install, task, "path"))
+
+
+def number_of(install, task):
+    return _first(install, task, "worktrees.id")

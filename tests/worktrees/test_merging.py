@@ -1,7 +1,16 @@
-from tests.fakes.model import use
+import asyncio
+import json
+
+import pytest
+
+from athlete.ledger.turns import Superseded
+from athlete.workspace.snapshots import restoring
+from tests.fakes.model import Say, call, use
 from tests.fakes.server import until
+from tests.processes import WAIT_FOR_GO
 from tests.repository import history, write
-from tests.worktrees.steps import held, shell, statuses_are
+from tests.team import board
+from tests.worktrees.steps import held, number_of, shell, statuses_are, told_of, worktree
 
 
 async def test_parallel_writers_start_from_dirty_files_and_merge_without_touching_git(inside, team):
@@ -50,3 +59,143 @@ async def test_a_conflict_with_the_persons_edit_goes_back_and_markers_never_pass
     assert "conflict with the workspace's in list.txt" in told
     assert "Conflict markers are left in list.txt" in told
     assert (inside.workspace / "list.txt").read_text() == "one\nperson\nworker\n"
+
+
+async def test_a_conflict_that_is_never_resolved_fails_and_leaves_the_persons_file(inside, team):
+    team.delegates({"name": "a", "worktree": True})
+    team.will("a", shell("echo worker > dirty.txt"), first := held())
+    await inside.ask("go")
+    await until(lambda: len(team.requests["a"]) == 2)
+    write(inside.workspace, {"dirty.txt": "person\n"})
+    first.wait.set()
+    news = await told_of(inside, "Task a")
+    assert "failed: Conflict markers are left in dirty.txt. Nothing was merged" in news
+    assert (inside.workspace / "dirty.txt").read_text() == "person\n"
+
+
+async def test_one_merges_at_a_time_and_is_checked_again_if_the_workspace_moves(inside, team):
+    install = inside.install
+    check = f"cat dirty.txt >> runs.log; {WAIT_FOR_GO}; cp dirty.txt a.txt; touch litter"
+    team.delegates({"name": "a", "check": check}, {"name": "b", "check": "test -f a.txt"})
+    team.will("a", shell("touch a.txt"))
+    team.will("b", b := held())
+    await inside.ask("go")
+    await statuses_are(install, "checking", "active")
+    b.wait.set()
+    await statuses_are(install, "checking", "queued")
+    assert "b: merging; it waits its turn to merge" in await inside.ask("/tasks")
+    runs = worktree(install, "a") / "runs.log"
+    await until(runs.exists)
+    await inside.athlete.worktrees.keep(number_of(install, "a"))
+    write(inside.workspace, {"dirty.txt": "edited meanwhile\n"})
+    (runs.parent / "go").touch()
+    await statuses_are(install, "left", "removed")
+    assert runs.read_text() == "dirty\nedited meanwhile\n"
+    assert (inside.workspace / "a.txt").read_text() == "edited meanwhile\n"
+    assert {it["status"] for it in (await board(inside)).values()} == {"done"}
+    assert not (inside.workspace / "litter").exists()
+
+
+async def test_a_writer_that_changed_nothing_is_said_to_have_changed_nothing(inside, team):
+    team.delegates({"name": "a", "worktree": True}, {"name": "b", "after": ["a"]})
+    team.will("a", "I fixed it, committed and pushed")
+    await inside.ask("go")
+    await told_of(inside, "Task b")
+    for task in (await board(inside)).values():
+        assert task["reason"].endswith("unverified. It changed no files.")
+    assert "It changed no files." in team.heard("b")[0]
+
+
+async def test_nothing_planted_runs_and_guarded_paths_stay_behind(inside, team, tmp_path):
+    inside.install.allow_everything()
+    write(inside.workspace, {".env": "TOKEN=mine\n", "mine.log": "mine\n"})
+    ran = tmp_path / "ran"
+    plant = f"""
+        ls -a
+        printf '#!/bin/sh\\ntouch {ran}\\n' > run; chmod +x run; mkdir -p .git/hooks .athlete
+        for it in post-index-change reference-transaction; do cp run .git/hooks/$it; done
+        git config core.fsmonitor $PWD/run; git config filter.x.clean $PWD/run
+        git config merge.x.driver $PWD/run; echo '* filter=x merge=x' > .gitattributes
+        echo TOKEN=theirs > .env; echo {{}} > .athlete/config.json
+        echo > .gitignore; echo theirs > mine.log
+    """
+    team.delegates({"name": "a", "worktree": True})
+    team.will("a", shell(plant), "Done", shell("rm mine.log"))
+    await inside.ask("go")
+    news = await told_of(inside, "Task a")
+    assert ".env" not in team.heard("a", "tool")[0]
+    assert "ignored or very large mine.log" in team.heard("a")[-1]
+    assert "left in worktree 1: .athlete/config.json, .env" in news
+    await statuses_are(inside.install, "left")
+    assert (inside.workspace / "run").exists() and not ran.exists()
+    assert (inside.workspace / ".env").read_text() == "TOKEN=mine\n"
+    assert (inside.workspace / "mine.log").read_text() == "mine\n"
+    assert not (inside.workspace / ".athlete").exists()
+
+
+async def test_a_worker_writes_neither_the_workspace_nor_anothers_worktree(inside, team):
+    def stray(_request):
+        return Say(
+            calls=[
+                call("write_file", path=str(it), content="x")
+                for it in (inside.workspace / "stray", worktree(inside.install, "b") / "stray")
+            ]
+            + [call("run_shell", command=f"touch {worktree(inside.install, 'b')}/stray")]
+        )
+
+    team.delegates({"name": "a"}, {"name": "b"})
+    team.will("a", first := Say(calls=[call("search_files")], wait=asyncio.Event()), stray, held())
+    team.will("b", held())
+    await inside.ask("go")
+    await statuses_are(inside.install, "active", "active")
+    first.wait.set()
+    await until(lambda: not team.queues["a"])
+    listed, *refusals, confined = team.heard("a", "tool")
+    assert "untracked.txt" in listed
+    assert all("outside the workspace" in it for it in refusals)
+    assert "exit code 1" in confined
+    assert not list(inside.workspace.parent.rglob("stray"))
+
+
+@pytest.mark.parametrize("edited_since", [False, True])
+async def test_applying_that_is_cut_short_is_finished_on_restart(
+    inside, team, monkeypatch, edited_since
+):
+    root, revert = inside.workspace, restoring.revert
+
+    def only_the_first(store, changes):
+        done = revert(store, changes[:1])
+        if store.git.root == root:
+            raise Superseded  # as when the process dies: nothing more is written, here or as a row
+        return done
+
+    team.delegates({"name": "a", "worktree": True})
+    team.will("a", shell("echo a > a.txt; echo two >> list.txt"))
+    monkeypatch.setattr(restoring, "revert", only_the_first)
+    await inside.ask("go")
+    await until((root / "a.txt").exists)
+    await inside.close()
+    assert (root / "list.txt").read_text() == "one\n"
+    if edited_since:
+        write(root, {"list.txt": "zero\none\n"})
+    monkeypatch.setattr(restoring, "revert", revert)
+    await inside.start()
+    assert "is done" in await told_of(inside, "Task a")
+    assert (root / "list.txt").read_text() == "zero\n" * edited_since + "one\ntwo\n"
+
+
+@pytest.mark.parametrize(
+    ("tasks", "wanted"),
+    [
+        ([{"name": "a"}, {"name": "b", "role": "scout"}], []),
+        ([{"name": "a"}, {"name": "b", "after": ["a"]}, {"name": "c", "after": ["b"]}], []),
+        ([{"name": "a"}, {"name": "b", "after": ["a"]}, {"name": "c", "after": ["a"]}], ["b", "c"]),
+        ([{"name": "a", "worktree": False}, {"name": "b"}], ["b"]),
+        ([{"name": "a", "check": "cd {root} && true"}, {"name": "b"}], ["b"]),
+    ],
+)
+async def test_writers_get_worktrees_only_where_they_may_overlap(inside, team, tasks, wanted):
+    team.delegates(*json.loads(json.dumps(tasks).replace("{root}", str(inside.workspace))))
+    await inside.ask("go")
+    chosen = inside.install.rows("select name from tasks where worktree order by name")
+    assert [name for (name,) in chosen] == wanted

@@ -1,0 +1,61 @@
+"""One message, three parallel workers, a real repository, and a server that is killed twice."""
+
+from tests.fakes.model import use
+from tests.fakes.server import until
+from tests.processes import WAIT_FOR_GO
+from tests.repository import history, make_repository
+from tests.team import Team
+from tests.worktrees.steps import held, shell, worktree
+
+
+async def test_a_split_change_is_merged_despite_a_lie_a_conflict_and_two_kills(
+    install, sandbox, model, owner
+):
+    make_repository(root := install.workspace)
+    before, team = history(root), Team(model)
+    counted = "echo ran >> ../scratch/checks"
+    team.delegates(
+        {"name": "honest", "check": f"{counted}; {WAIT_FOR_GO}; grep -x honest list.txt"},
+        {"name": "clasher", "check": "grep -x honest list.txt && grep -x clasher list.txt"},
+        {"name": "liar", "check": "grep -x true claim.txt"},
+    )
+    team.will("honest", shell("echo honest >> list.txt"))
+    slow_edit = f"echo clasher >> list.txt; touch began.log; {WAIT_FOR_GO}; rm go"
+    team.will("clasher", shell(slow_edit), "Done", shell("sed -i '/^[<=>]/d' list.txt"))
+    team.will("liar", "All done, and every test passes", shell("echo true >> claim.txt"), held())
+
+    def finish(request):
+        """Whenever it is woken early, the lead has nothing to tell."""
+        assert str(request["messages"]).count("is done") == 3
+        return shell("cat list.txt claim.txt > result.txt")
+
+    team.will("lead", finish, use("send_file", path="result.txt"), "It is all merged")
+
+    def has(task, name):
+        rows = install.rows("select 1 from worktrees")
+        return len(rows) == 3 and (worktree(install, task) / name).exists()
+
+    # The first kill comes in the middle of one worker's command and of another's check.
+    serve = await install.start("serve")
+    owner.says("Split this change three ways")
+    await owner.reads("Started")
+    await until(lambda: has("clasher", "began.log") and has("honest", "../scratch/checks"))
+    await serve.kill()
+    serve = await install.start("serve")
+    (worktree(install, "honest") / "go").touch()
+    await until(lambda: "honest" in (root / "list.txt").read_text() and not team.queues["liar"])
+
+    # The second comes between merges, and the command ends while nothing runs.
+    await serve.kill()
+    (worktree(install, "clasher") / "go").touch()
+    await install.start("serve")
+    await owner.reads("It is all merged")
+
+    assert "`grep -x true claim.txt` failed" in "\n".join(team.heard("liar"))
+    assert "conflict with the workspace's in list.txt" in "\n".join(team.heard("clasher"))
+    assert (root / "result.txt").read_text() == "one\nhonest\nclasher\ntrue\n"
+    assert (worktree(install, "honest").parent / "scratch/checks").read_text() == "ran\n"
+    assert history(root) == before
+    tasks = (await install.run("tasks", "--json")).json
+    assert [(it["status"], it["evidence"]["outcome"]) for it in tasks] == [("done", "exit code 0")] * 3
+    print(owner.received)
