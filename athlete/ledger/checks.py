@@ -75,6 +75,12 @@ def of_ended_tasks(tx: Tx, lead: str, after: int) -> list[Evidence]:
     return [Evidence(*row) for row in tx.run(query.order_by(checks.c.id))]
 
 
+def vouch_for(tx: Tx, task: int, tree: str) -> None:
+    """The task's check ran in a worktree, whose merge makes the workspace that snapshot."""
+    if evidence := of_task(tx, task):
+        tx.run(update(checks).where(checks.c.id == evidence.id), files=tree)
+
+
 def observe(tx: Tx, root: Path, tree: str) -> None:
     """The workspace is now as that snapshot has it."""
     tx.run(_OBSERVE, root=str(root), tree=tree)

@@ -70,6 +70,10 @@ def resume(tx: Tx, turn: int) -> Span | None:
     return None
 
 
+def may_have_changed(tx: Tx, session: str) -> bool:
+    return bool(_where(tx, spans.c.session_id == session, _MAY_DIFFER))
+
+
 def lacks_snapshot(tx: Tx, turn: int) -> bool:
     return bool(_where(tx, spans.c.turn_id == turn, spans.c.before.is_(None)))
 

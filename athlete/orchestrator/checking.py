@@ -29,7 +29,7 @@ def check_tool(home: Home, settings: Settings) -> Tool[Shell]:
         # Python's cache misses an edit that keeps the size and comes within the same second.
         outcome = await execute(params, context, math.inf, PYTHONDONTWRITEBYTECODE="1")
         files = None
-        if settings.undo.enabled:
+        if settings.undo.enabled and not context.workspace.origin:  # see `checks.vouch_for`
             with suppress(SnapshotError):
                 async with Store.open(home, settings, context.workspace.root) as store:
                     files = (await in_daemon_thread(store.take)).tree

@@ -56,7 +56,7 @@ class Judge:
                     if task.executor != "job" and may_try_again(tx, self.settings, task):
                         return send_back(tx, turn, failure(evidence))
                     return _finish(tx, turn, task, "failed", failure(evidence, 1_500), report)
-        if (merged := queue.after_checks(tx, turn.session)) is None:
+        if (merged := queue.after_checks(tx, turn.session, task)) is None:
             return False
         return _finish(tx, turn, task, "done", grounds(task) + merged, report)
 

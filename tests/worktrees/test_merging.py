@@ -77,13 +77,19 @@ async def test_one_merges_at_a_time_and_is_checked_again_if_the_workspace_moves(
     install = inside.install
     check = f"cat dirty.txt >> runs.log; {WAIT_FOR_GO}; cp dirty.txt a.txt; touch litter"
     team.delegates({"name": "a", "check": check}, {"name": "b", "check": "test -f a.txt"})
-    team.will("a", shell("touch a.txt"))
+    team.will("a", shell("touch a.txt; mkdir .cache; echo '*' > .cache/.gitignore"))
     team.will("b", b := held())
     await inside.ask("go")
     await statuses_are(install, "checking", "active")
     b.wait.set()
     await statuses_are(install, "checking", "queued")
     assert "b: merging; it waits its turn to merge" in await inside.ask("/tasks")
+    team.will(
+        "lead", use("load_skill", name="board"), use("task", action="steer", id="b", message="More")
+    )
+    await inside.ask("steer b")
+    await until(lambda: "From the lead: More" in team.heard("b")[-1])
+    await statuses_are(install, "checking", "queued")
     runs = worktree(install, "a") / "runs.log"
     await until(runs.exists)
     await inside.athlete.worktrees.keep(number_of(install, "a"))
@@ -93,7 +99,7 @@ async def test_one_merges_at_a_time_and_is_checked_again_if_the_workspace_moves(
     assert runs.read_text() == "dirty\nedited meanwhile\n"
     assert (inside.workspace / "a.txt").read_text() == "edited meanwhile\n"
     assert {it["status"] for it in (await board(inside)).values()} == {"done"}
-    assert not (inside.workspace / "litter").exists()
+    assert not any((inside.workspace / it).exists() for it in ("litter", "go", ".cache"))
 
 
 async def test_a_writer_that_changed_nothing_is_said_to_have_changed_nothing(inside, team):
@@ -102,8 +108,8 @@ async def test_a_writer_that_changed_nothing_is_said_to_have_changed_nothing(ins
     await inside.ask("go")
     await told_of(inside, "Task b")
     for task in (await board(inside)).values():
-        assert task["reason"].endswith("unverified. It changed no files.")
-    assert "It changed no files." in team.heard("b")[0]
+        assert task["reason"].endswith("It changed no files, git-ignored ones aside.")
+    assert "It changed no files" in team.heard("b")[0]
 
 
 async def test_nothing_planted_runs_and_guarded_paths_stay_behind(inside, team, tmp_path):

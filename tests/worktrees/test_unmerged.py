@@ -51,7 +51,9 @@ async def test_uncommitted_work_is_saved_before_its_task_is_taken_over(inside, t
     assert restores_the_fix(inside.workspace, row["saved"])
 
 
-async def test_a_failed_worker_is_resumed_in_its_worktree_though_snapshots_were_pruned(inside, team):
+async def test_a_failed_worker_is_resumed_in_its_worktree_though_snapshots_were_pruned(
+    inside, team
+):
     await start_a_fix(inside, team, Fail(400))
     await statuses_are(inside.install, "left")
     await inside.at_rest()

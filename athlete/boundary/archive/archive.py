@@ -95,7 +95,7 @@ class Archive:
         removed = [await keeper.remove(it) for it in theirs]
         for it in (*await self._write(tasks.workers_of, session), session):
             await asyncio.to_thread(remove, home.session(it), *home.jobs.glob(f"{it}-*"))
-        worked_in = await self._read(workspaces, session)
+        worked_in = await self._read(workspaces, session) | {it.workspace for it in theirs}
         captured = await self._write(forgetting.delete_session, session)
         await prune(self._desk.undo.recorder, self._desk.ledger, worked_in, before=0)
         folders = (home.outbox / file.parent.name for file in captured)

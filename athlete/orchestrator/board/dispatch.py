@@ -73,7 +73,7 @@ def _briefing(tx: Tx, task: Task) -> str:
     before = tasks.with_ids(tx, task.after)
     share = _REPORTS_PASSED_ON // max(len(before), 1)
     parts += [
-        f"Report of {it.name}, which came before:\n{it.report[:share]}"
+        f"Report of {it.name}, which came before:\n{it.report[:share]}\n[Athlete] {it.reason}"
         for it in before
         if it.report
     ]

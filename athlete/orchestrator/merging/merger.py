@@ -6,13 +6,24 @@ The judge runs the checks, while the row is `checking`.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from athlete.agent.loop import BeforeAnswer
 from athlete.config import Settings
 from athlete.errors import AthleteError
-from athlete.ledger import Tx, checks, journal, requests, sessions, snapshots, tasks, worktrees
+from athlete.ledger import (
+    Tx,
+    checks,
+    inbox,
+    journal,
+    requests,
+    sessions,
+    snapshots,
+    tasks,
+    turns,
+    worktrees,
+)
 from athlete.ledger.snapshots import Snapshot
 from athlete.ledger.turns import Turn
 from athlete.ledger.worktrees import Worktree
@@ -54,8 +65,8 @@ class Merger:
         if seen.status == "setup":
             await turn.commit(partial(self._follow_setup, turn, seen))
             return False
-        if seen.status in ("active", "queued") and await turn.commit(partial(_wait, turn, seen)):
-            return True
+        if seen.status in ("active", "queued"):
+            return await turn.commit(partial(_wait, turn, seen))
         try:
             async with self.keeper.opened(seen) as (trees, worktree):
                 step = {"passed": self._approve, "applying": _apply}.get(worktree.status)
@@ -83,7 +94,8 @@ class Merger:
         """Merge the workspace, as it now is, into the worktree."""
         prior, tip, conflicts = it.prior, it.tip, it.conflicts
         if not prior:
-            prior = (await to_its_end(trees.take, it.base)).tree
+            # Going round again, it is what was checked: the check's own files are no part of it.
+            prior = it.tip if it.rounds else (await to_its_end(trees.take, it.base)).tree
             if marked := await to_its_end(trees.marked, it.base, prior, it.conflicts):
                 return await self._return(turn, f"Conflict markers are left in {_named(marked)}.")
             now = (await to_its_end(trees.store.take)).tree
@@ -114,23 +126,24 @@ class Merger:
 
     async def _approve(self, turn: Turn, trees: Trees, it: Worktree) -> None:
         """Commit to applying what was checked, if the workspace is still what it was checked on."""
-        if await to_its_end(trees.moved_since, it.base):
-            return await turn.commit(partial(_go_round, it))
         # As the check left it, since a check may well run a formatter.
         tip = (await to_its_end(partial(trees.take, it.tip, with_new_files=False))).tree
+        if await to_its_end(trees.moved_since, it.base):
+            return await turn.commit(partial(_go_round, replace(it, tip=tip)))
         if hidden := await to_its_end(trees.in_the_way, it.base, tip):
             why = f"The workspace has an ignored or very large {_named(hidden)}, which must stay."
             return await self._return(turn, why)
         changed = [change.path for change in await to_its_end(trees.store.compare, it.base, tip)]
         work = await to_its_end(trees.take, tip)
         left = [change.path for change in work.withheld] + work.too_large
-        outcome = f" Merged: {_named(changed)}." if changed else " It changed no files."
+        outcome = f" Merged: {_named(changed)}." if changed else queue.UNCHANGED
         if left:
             outcome += f" Guarded or too large, and so left in worktree {it.id}: {_named(left)}."
 
         def commit(tx: Tx) -> None:
             self._must_be_allowed(tx, it)
             worktrees.become(tx, it, "applying", tip=tip, outcome=outcome)
+            checks.vouch_for(tx, it.task_id, tip)
             if changed and (task := tasks.get(tx, it.task_id)):
                 # As work of the turn that delegated it, so one /undo takes back all its merges.
                 by, before = task.turn_id or turn.id, Snapshot(it.base, [])
@@ -149,6 +162,11 @@ class Merger:
 
 def _wait(turn: Turn, worktree: Worktree, tx: Tx) -> bool:
     """Begin to merge, or else wait for the merge that is under way."""
+    if inbox.has_words(tx, turn.session.id):  # the lead has said more, which the report predates
+        queue.step_aside(tx, turn.session)
+        checking.send_back(tx, turn, None)
+        return False
+    turns.take_inbox(tx, turn.session.id)  # or it would wake the turn again at once
     if (task := tasks.held_by(tx, turn.session.id)) and task.status != "merging":
         tasks.become(tx, task, "merging")
     must_wait = worktrees.is_merging(tx, worktree.workspace)
@@ -173,7 +191,9 @@ def _go_round(worktree: Worktree, tx: Tx) -> None:
             f"The workspace changed during its check, {MOST_ROUNDS} times in a row. "
             "Resume the task when the workspace is quiet."
         )
-    worktrees.become(tx, worktree, "updating", rounds=worktree.rounds + 1, prior="")
+    worktrees.become(
+        tx, worktree, "updating", rounds=worktree.rounds + 1, tip=worktree.tip, prior=""
+    )
     # The note also parts the checks that have run from the claim, so that they are run again.
     journal.append(tx, worktree.session, Note("The workspace changed, so it is merged again."))
 

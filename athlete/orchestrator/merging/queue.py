@@ -1,7 +1,10 @@
 """One merge at a time in a workspace. These are the hooks for the board and the judge."""
 
-from athlete.ledger import Tx, tasks, turns, worktrees
+from athlete.ledger import Tx, snapshots, tasks, turns, worktrees
 from athlete.ledger.sessions import Session
+from athlete.ledger.tasks import Task
+
+UNCHANGED = " It changed no files, git-ignored ones aside."
 
 
 def call_next(tx: Tx) -> None:
@@ -19,10 +22,11 @@ def step_aside(tx: Tx, worker: Session) -> None:
             tasks.become(tx, task, "active")
 
 
-def after_checks(tx: Tx, worker: Session) -> str | None:
-    """What was merged, in words. None if that is still to be done, now that the checks pass."""
+def after_checks(tx: Tx, worker: Session, task: Task) -> str | None:
+    """What became of its changes, in words. None if they have passed and are yet to be applied."""
     if not worker.in_worktree:
-        return ""
+        is_writer = task.writes and task.executor == "agent"
+        return UNCHANGED if is_writer and not snapshots.may_have_changed(tx, worker.id) else ""
     if (worktree := worktrees.of_worker(tx, worker.id)).status == "merged":
         return worktree.outcome
     worktrees.become(tx, worktree, "passed")

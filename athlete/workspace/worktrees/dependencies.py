@@ -7,10 +7,10 @@ would have a check run the workspace's code in place of the worktree's.
 import os
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path, PurePosixPath
 
-from athlete.files import remove
+from athlete.files import open_real, remove
 
 LITTER = ("__pycache__", ".venv", "node_modules", "/venv")  # as in .gitignore
 
@@ -57,12 +57,17 @@ def _copy_folder(source: Path, target: Path, workspace: Path, worktree: Path) ->
             elif path.is_dir():
                 waiting.append((path, copied))
             elif path.is_file():
-                shutil.copy2(path, copied, follow_symlinks=False)
-                if _may_name_paths(copied) and b"\0" not in (data := copied.read_bytes()):
-                    copied.chmod(copied.stat().st_mode | 0o200)
-                    copied.write_bytes(redirected(data))
+                _copy_file(path, copied, redirected)
 
 
-def _may_name_paths(file: Path) -> bool:
-    is_candidate = file.parent.name in ("bin", ".bin") or _NAMES_PATHS.fullmatch(file.name)
-    return bool(is_candidate) and not file.is_symlink() and file.stat().st_size < _LARGEST_SCRIPT
+def _copy_file(path: Path, copied: Path, redirected: Callable[[bytes], bytes]) -> None:
+    with open_real(path) as source, copied.open("xb") as target:
+        status = os.fstat(source.fileno())
+        may_name_paths = path.parent.name in ("bin", ".bin") or _NAMES_PATHS.fullmatch(path.name)
+        if may_name_paths and status.st_size < _LARGEST_SCRIPT:
+            data = source.read()
+            target.write(data if b"\0" in data else redirected(data))
+        else:
+            shutil.copyfileobj(source, target)
+    copied.chmod(status.st_mode & 0o777)
+    os.utime(copied, ns=(status.st_atime_ns, status.st_mtime_ns))  # or all is compiled again

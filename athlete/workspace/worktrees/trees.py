@@ -15,7 +15,7 @@ from typing import NamedTuple
 from athlete.files import remove, replacing
 from athlete.workspace.paths import Workspace
 from athlete.workspace.snapshots import Change, SnapshotError, Store, restoring
-from athlete.workspace.snapshots.git import Git
+from athlete.workspace.snapshots.git import Git, GitFailed
 from athlete.workspace.snapshots.store import EMPTY_TREE, Version
 from athlete.workspace.worktrees import dependencies
 
@@ -86,10 +86,12 @@ class Trees:
             raise SnapshotError(f"the worktree {self.path} is gone")
         self._apart.git("read-tree", "--reset", since)
         found = self._apart.take()
-        dropped, withheld = {}, []
-        for it in self.store.compare(since, found.tree):
+        changes, dropped, withheld = self.store.compare(since, found.tree), {}, []
+        unwanted = self._ignored([it.path for it in changes if not it.old])
+        for it in changes:
             never_there = not it.new and (it.path in found.skipped or not self._is_copied(it))
-            if never_there or dependencies.is_litter(it.path) or not (it.old or with_new_files):
+            is_litter = it.path in unwanted or dependencies.is_litter(it.path)
+            if never_there or is_litter or not (it.old or with_new_files):
                 dropped[it.path] = it.old
             elif self._is_guarded(it.path, writing=True):
                 dropped[it.path] = it.old
@@ -113,7 +115,10 @@ class Trees:
         for name, tree in (("WORKSPACE", now), ("WORKER", tip)):  # the markers quote these names
             (git.folder / name).write_bytes(_line(_commit(git, tree, ancestor)))
         options = ("--write-tree", "--name-only", "--no-messages", "-z")
-        merged, *paths = git.paths("merge-tree", *options, "WORKSPACE", "WORKER")
+        try:
+            merged, *paths = git.paths("merge-tree", *options, "WORKSPACE", "WORKER")
+        except GitFailed as error:
+            raise SnapshotError(f"{error} (merging needs git 2.38 or later)") from None
         # A folder that the person renamed could carry the worker's file to a guarded place.
         changes = self.store.compare(now, merged)
         guarded = {it.path: it.old for it in changes if self._is_guarded(it.path, writing=True)}
@@ -160,6 +165,13 @@ class Trees:
         if self.path.exists():
             trash.parent.mkdir(exist_ok=True)
             self.path.rename(trash)
+
+    def _ignored(self, new: Sequence[str]) -> set[str]:
+        """A snapshot keeps even a .gitignore that ignores itself, as the caches of tools have."""
+        if not (asked := [f"./{it}" for it in new if it.endswith(".gitignore")]):
+            return set()
+        found = self._apart.git.paths("check-ignore", "--no-index", "-z", "--stdin", given=asked)
+        return {it.removeprefix("./") for it in found}
 
     def _is_copied(self, change: Change) -> bool:
         path = change.path

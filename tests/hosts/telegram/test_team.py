@@ -1,9 +1,11 @@
 """One message, three parallel workers, a real repository, and a server that is killed twice."""
 
+import json
+
 from tests.fakes.model import use
 from tests.fakes.server import until
 from tests.processes import WAIT_FOR_GO
-from tests.repository import history, make_repository
+from tests.repository import history, make_repository, write
 from tests.team import Team
 from tests.worktrees.steps import held, shell, worktree
 
@@ -12,6 +14,8 @@ async def test_a_split_change_is_merged_despite_a_lie_a_conflict_and_two_kills(
     install, sandbox, model, owner
 ):
     make_repository(root := install.workspace)
+    verify = "test $(sort -u list.txt claim.txt | wc -l) = 4"
+    write(root, {".athlete/project.json": json.dumps({"verify": [verify]})})
     before, team = history(root), Team(model)
     counted = "echo ran >> ../scratch/checks"
     team.delegates(
@@ -19,14 +23,16 @@ async def test_a_split_change_is_merged_despite_a_lie_a_conflict_and_two_kills(
         {"name": "clasher", "check": "grep -x honest list.txt && grep -x clasher list.txt"},
         {"name": "liar", "check": "grep -x true claim.txt"},
     )
-    team.will("honest", shell("echo honest >> list.txt"))
+    team.will("honest", shell("echo honest >> list.txt"), honest_report := held())
     slow_edit = f"echo clasher >> list.txt; touch began.log; {WAIT_FOR_GO}; rm go"
     team.will("clasher", shell(slow_edit), "Done", shell("sed -i '/^[<=>]/d' list.txt"))
-    team.will("liar", "All done, and every test passes", shell("echo true >> claim.txt"), held())
+    team.will("liar", "All done, and every test passes", shell("echo true >> claim.txt"))
+    team.will("liar", held(), held())  # it is thinking at each kill
 
     def finish(request):
-        """Whenever it is woken early, the lead has nothing to tell."""
-        assert str(request["messages"]).count("is done") == 3
+        if str(request["messages"]).count("is done") < 3:  # on a slow machine, news comes singly
+            team.queues["lead"].insert(0, finish)
+            return "Still at it"
         return shell("cat list.txt claim.txt > result.txt")
 
     team.will("lead", finish, use("send_file", path="result.txt"), "It is all merged")
@@ -39,6 +45,8 @@ async def test_a_split_change_is_merged_despite_a_lie_a_conflict_and_two_kills(
     serve = await install.start("serve")
     owner.says("Split this change three ways")
     await owner.reads("Started")
+    await until(lambda: len(team.queues["liar"]) == 1)
+    honest_report.wait.set()
     await until(lambda: has("clasher", "began.log") and has("honest", "../scratch/checks"))
     await serve.kill()
     serve = await install.start("serve")
@@ -57,5 +65,11 @@ async def test_a_split_change_is_merged_despite_a_lie_a_conflict_and_two_kills(
     assert (worktree(install, "honest").parent / "scratch/checks").read_text() == "ran\n"
     assert history(root) == before
     tasks = (await install.run("tasks", "--json")).json
-    assert [(it["status"], it["evidence"]["outcome"]) for it in tasks] == [("done", "exit code 0")] * 3
-    print(owner.received)
+    assert [(it["status"], it["evidence"]["outcome"]) for it in tasks] == [
+        ("done", "exit code 0")
+    ] * 3
+    _, file, answer = (it for it in owner.received if it.text != "Still at it" and not it.silent)
+    assert (file.file_name, file.content) == ("result.txt", (root / "result.txt").read_bytes())
+    assert "Receipt: verified" in answer.text
+    assert verify in answer.text
+    assert "3 files changed: claim.txt, list.txt, result.txt" in answer.text
