@@ -283,3 +283,7 @@ async def test_all_that_a_confined_job_started_dies_with_it(inside, model, endin
     await until(sleepers)
     assert await (inside.ask("/stop") if ending == "/stop" else inside.hears())
     await until(lambda: not sleepers() and not any(inside.workspace.iterdir()))
+
+
+async def test_a_misspelt_access_is_refused_instead_of_ignored(inside, sandbox):
+    assert "not netwrok" in await inside.use("run_shell", command="true", access=["netwrok"])

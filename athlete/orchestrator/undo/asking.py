@@ -10,7 +10,7 @@ from athlete.ledger.requests import Request
 from athlete.ledger.sessions import Session
 from athlete.tools import approvals, policy
 
-_BUSY = "This session is still working. Wait for it to finish, or use /stop or `athlete stop`."
+_BUSY = "This session is still working, or was cut short. Let it finish, or stop it first."
 
 
 def ask_for(tx: Tx, settings: Settings, session: Session, action: Action, *, direct: bool) -> None:

@@ -40,6 +40,8 @@ def _to_open(word: str, workspace: Workspace) -> Path | None:
             raise UsageError(f"Not run: {word} does not exist. Ask for the folder it will be in.")
         return real
     if not (guard := workspace.guards.over(real, writing=True)):
+        if word.isalpha() and not real.exists():
+            raise UsageError(f"Not run: access is network, unsandboxed or a path, not {word}.")
         return real if real.is_socket() else None
     if guard.name == ".git" and real != guard:
         return guard / "config"  # stands for all that makes git run programs
