@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from athlete.builtin.shell import Shell, execute, run_shell
 from athlete.config import Home, Settings
-from athlete.ledger import Tx, checks, jobs, journal, receipts, sessions, tasks
+from athlete.ledger import Tx, checks, jobs, journal, receipts, sessions, tasks, worktrees
 from athlete.ledger.checks import Evidence
 from athlete.ledger.turns import Turn
 from athlete.messages import CHECK, Call, Note, Reply, Result, new_call_id
@@ -58,6 +58,8 @@ def _record_evidence(tx: Tx, context: Context, command: str, files: str | None) 
     owned = tasks.held_by(tx, session.id) or next(
         (it for it in claimed_by_lead(tx, session.id) if it.check == command), None
     )
+    if session.in_worktree and job.outcome != checks.PASSED:
+        files = worktrees.of_worker(tx, session.id).base  # it stands until the workspace changes
     checks.record(
         tx,
         session.id,

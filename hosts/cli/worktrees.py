@@ -4,8 +4,10 @@ from typing import Annotated
 
 import typer
 
+from athlete.messages import Json
+
 from .context import AsJson, ask
-from .display import plain, print_rows
+from .display import plain, print_json
 from .manage import Number
 
 app = typer.Typer(help="List workers' worktrees, or keep or remove one.")
@@ -19,7 +21,17 @@ def listing(
 ) -> None:
     if not invocation.invoked_subcommand:
         rows = ask(lambda athlete: athlete.worktrees.rows(everything=everything))
-        print_rows(rows, "id task status kept path saved", as_json, "No worktrees.")
+        if as_json:
+            print_json(rows)
+        else:
+            print(plain("\n".join(map(_described, rows))) or "No worktrees.")
+
+
+def _described(row: Json) -> str:
+    """No table, which would cut short the paths that are to be copied."""
+    heading = f"{row['id']} {row['task']}: {row['status']}" + ", kept" * row["kept"]
+    places = (f"  {name}: {row[name]}" for name in ("workspace", "path", "saved") if row[name])
+    return "\n".join([heading, *places])
 
 
 @app.command()

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import shutil
 
 import pytest
 
@@ -100,6 +101,30 @@ async def test_one_merges_at_a_time_and_is_checked_again_if_the_workspace_moves(
     assert (inside.workspace / "a.txt").read_text() == "edited meanwhile\n"
     assert {it["status"] for it in (await board(inside)).values()} == {"done"}
     assert not any((inside.workspace / it).exists() for it in ("litter", "go", ".cache"))
+
+
+async def test_a_merge_that_is_stopped_changes_nothing_and_lets_the_next_go(inside, team):
+    team.delegates({"name": "a", "check": WAIT_FOR_GO}, {"name": "b", "check": "false"})
+    team.will("a", shell("touch a.txt"))
+    team.will("b", b := held())
+    await inside.ask("go")
+    await statuses_are(inside.install, "checking", "active")
+    b.wait.set()
+    await statuses_are(inside.install, "checking", "queued")
+    await inside.say("/stop 1")
+    await statuses_are(inside.install, "left", "removed")
+    assert not (inside.workspace / "a.txt").exists()
+    evidence = (await board(inside))["b"]["evidence"]
+    assert (evidence["outcome"], evidence["stale"]) == ("exit code 1", False)
+
+
+async def test_outside_git_writers_take_turns_whatever_the_lead_asks(inside, team):
+    shutil.rmtree(inside.workspace / ".git")
+    (inside.workspace / ".git").mkdir()  # as the sandbox lends one
+    team.delegates({"name": "a", "worktree": True}, {"name": "b", "worktree": True})
+    team.will("a", held())
+    await inside.ask("go")
+    assert "writing in the same folder" in (await board(inside))["b"]["reason"]
 
 
 async def test_a_writer_that_changed_nothing_is_said_to_have_changed_nothing(inside, team):

@@ -46,6 +46,7 @@ async def test_uncommitted_work_is_saved_before_its_task_is_taken_over(inside, t
     [row] = (await inside.install.run("worktrees", "--json")).json
     assert (row["status"], row["path"]) == ("left", str(first))
     assert row["saved"] in notice
+    assert f"path: {first}\n" in (await inside.install.run("worktrees")).out
     assert row["saved"] in (await inside.install.run("worktrees", "remove", 1)).out
     assert not first.exists()
     assert restores_the_fix(inside.workspace, row["saved"])
