@@ -89,7 +89,8 @@ class Sandbox:
         if own not in self._toolchains or not own.exists():
             for name in ("home", "git"):
                 (own / name).mkdir(parents=True, exist_ok=True)
-            settings = environment.git_settings(workspace.root, self._outer, own / "git/ignore")
+            project = workspace.origin or workspace.root
+            settings = environment.git_settings(project, self._outer, own / "git/ignore")
             (own / "git/config").write_bytes(settings)
             self._toolchains[own] = toolchains.on_path(workspace)
         return own
