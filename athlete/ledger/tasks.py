@@ -50,6 +50,11 @@ class Task:
     deadline: float | None = None
     ended_at: float | None = None
 
+    @property
+    def writes_apart(self) -> bool:
+        """In a worktree. A retry may have given it to someone who cannot have one."""
+        return bool(self.worktree) and self.writes and self.executor == "agent"
+
     def __str__(self) -> str:
         return f"{self.name} (task {self.id})"
 

@@ -42,7 +42,7 @@ def assess(
 
 
 def _shares_the_workspace(task: Task) -> bool:
-    return task.writes and not task.worktree
+    return task.writes and not task.writes_apart
 
 
 def _under_way(task: Task) -> Standing:

@@ -76,7 +76,7 @@ class Keeper:
     def _assign(self, turn: Turn, tx: Tx) -> Worktree | None:
         worker, task = turn.session, tasks.held_by(tx, turn.session.id)
         if not worker.in_worktree:
-            if not (task and task.worktree and task.writes):
+            if not (task and task.writes_apart):
                 return None
             name = "-".join(re.findall(r"\w+", task.name))[:40].lower() or "task"
             path, branch = self.home.worktree(worker.id), f"athlete/{name}-{task.id}"
