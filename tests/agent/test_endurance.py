@@ -56,7 +56,7 @@ async def test_two_thousand_steps_survive_kills_and_faults_in_a_small_window(ins
         arguments = ["--continue"]
     finished = await install.run("run", "--continue")
 
-    assert (finished.code, finished.out, script.faults) == (0, "Counted\n", [])
+    assert (finished.code, finished.words, script.faults) == (0, "Counted\n", [])
     counted = [int(line) for line in (install.workspace / "log").read_text().split()]
     unknown = install.rows("SELECT id FROM executions WHERE outcome LIKE 'outcome unknown%'")
     assert counted == sorted(set(counted))
