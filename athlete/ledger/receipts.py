@@ -48,12 +48,18 @@ def set_aside(tx: Tx, lead: Session) -> None:
 
 def record(tx: Tx, lead: str, turn: int, facts: Json, *, is_final: bool) -> None:
     newest = tx.run(select(func.max(checks.c.id))).scalar() if is_final else None
-    tx.run(insert(receipts), session_id=lead, turn_id=turn, facts=facts, last_check=newest)
+    covered = {"last_check": newest, "final_at": tx.now if is_final else None}
+    tx.run(insert(receipts), session_id=lead, turn_id=turn, facts=facts, **covered)
 
 
 def last_check(tx: Tx, lead: str) -> int:
     """The evidence up to this has been in a receipt."""
     query = select(func.max(receipts.c.last_check)).where(receipts.c.session_id == lead)
+    return tx.run(query).scalar() or 0
+
+
+def last_final_at(tx: Tx, lead: str) -> float:
+    query = select(func.max(receipts.c.final_at)).where(receipts.c.session_id == lead)
     return tx.run(query).scalar() or 0
 
 

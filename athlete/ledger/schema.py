@@ -246,6 +246,7 @@ receipts = _table(
     Column("turn_id", Integer, nullable=False),
     Column("facts", JSON, nullable=False),
     Column("last_check", Integer),
+    Column("final_at", Double),  # null in one that was given while tasks were under way
     Index("receipts_by_session", "session_id"),
 )
 

@@ -157,7 +157,9 @@ def latest_ended(tx: Tx, lead: str | None, limit: int) -> list[Task]:
 
 def left_undone(tx: Tx, lead: str, since: float) -> list[Task]:
     failed = (tasks.c.status == "failed") & (tasks.c.ended_at >= since)
-    return _where(tx, tasks.c.session_id == lead, failed | _IS_UNENDED)
+    latest = {name: id for id, (name, _) in statuses(tx, lead).items()}  # a name can be used again
+    found = _where(tx, tasks.c.session_id == lead, failed | _IS_UNENDED)
+    return [task for task in found if latest[task.name] == task.id]
 
 
 def busy_leads(tx: Tx) -> list[str]:

@@ -16,6 +16,7 @@ from athlete.orchestrator.receipts import Finding
 from athlete.redaction import redact
 from athlete.threads import in_daemon_thread
 from athlete.tools import Context, Outcome, Tool
+from athlete.workspace.jobs import SANDBOX_HINT
 from athlete.workspace.snapshots import SnapshotError, Store
 
 _OUTPUT_KEPT = 8_000
@@ -60,6 +61,8 @@ def _record_evidence(tx: Tx, context: Context, command: str, files: str | None) 
     )
     if session.in_worktree and job.outcome != checks.PASSED:
         files = worktrees.of_worker(tx, session.id).base  # it stands until the workspace changes
+    # Nobody can give a check more access, so that advice would only mislead.
+    output = context.jobs.output(session.id, job.id).removesuffix(f"[{SANDBOX_HINT}]").rstrip()
     checks.record(
         tx,
         session.id,
@@ -67,7 +70,7 @@ def _record_evidence(tx: Tx, context: Context, command: str, files: str | None) 
         call_id=context.call_id,
         command=command,
         outcome=job.outcome or "stopped",
-        output=redact(context.jobs.output(session.id, job.id))[-_OUTPUT_KEPT:],
+        output=redact(output)[-_OUTPUT_KEPT:],
         files=files,
         workspace=str(sessions.get(tx, session.lead or session.id).workspace),
     )

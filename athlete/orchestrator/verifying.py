@@ -136,6 +136,11 @@ class Verifier:
         findings += (
             Finding.of(it, "task") for it in _of_tasks(tx, turn) if it.command not in commands
         )
+        findings += (
+            Finding(task.name, "failed", "the task failed", source="task")
+            for task in tasks.left_undone(tx, lead.id, receipts.last_final_at(tx, lead.id))
+            if task.status == "failed"
+        )
         receipt = replace(work.receipt, findings=findings)
         receipts.account(tx, work.spans, "given")
         receipts.record(tx, lead.id, turn.id, receipt.facts(), is_final=True)

@@ -18,7 +18,7 @@ from athlete.workspace.sandbox.planted import end_watch
 LARGEST_OUTPUT = 2_000_000_000
 _SHOWN_AT_EACH_END = 6_000
 _OUTPUT_CHECK_SECONDS = 1
-_CONFINED = (
+SANDBOX_HINT = (
     "If the sandbox caused this, run it again with the `access` it needs: network, .git to commit, "
     ".git/config for git's settings, or any path that is protected, read-only or outside."
 )
@@ -102,7 +102,7 @@ class Jobs:
         def review() -> None:
             if (notes := end_watch(watch)) is not None:
                 if process.ending() not in ("0", "timeout", None):
-                    notes.append(_CONFINED)
+                    notes.append(SANDBOX_HINT)
                 with suppress(FileNotFoundError), process.output.open("ab") as output:
                     output.writelines(os.fsencode(f"\n[{note}]") for note in notes)
 

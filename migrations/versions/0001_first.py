@@ -268,6 +268,7 @@ def upgrade() -> None:
         sa.Column("turn_id", sa.Integer(), nullable=False),
         sa.Column("facts", sa.JSON(), nullable=False),
         sa.Column("last_check", sa.Integer(), nullable=True),
+        sa.Column("final_at", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,

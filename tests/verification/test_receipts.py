@@ -221,6 +221,21 @@ async def test_run_exits_with_3_until_its_check_passes_even_across_continue(inst
     assert passed.out.endswith("verified\n- 1 file changed: `a`\n- Passed: `test -e a`\n")
 
 
+async def test_work_is_not_verified_while_a_task_is_left_failed(inside, model):
+    team = Team(model)
+    team.delegates(
+        {"name": "a", "check": "test -e a"}, {"name": "b", "command": "false", "after": ["a"]}
+    )
+    team.will("a", write("a"))
+    await inside.ask("go")
+    await inside.hears()
+    assert inside.receipt.startswith("Receipt: failed")
+    assert "Failed: `b` (the task failed)" in inside.receipt
+    model.will(write("c"), "Something else")
+    await inside.ask("next")
+    assert inside.receipt.startswith("Receipt: unchecked")
+
+
 async def test_an_edit_by_the_person_makes_a_tasks_evidence_stale(inside, model):
     team = Team(model)
     team.delegates({"name": "a", "check": "test -e a"})
