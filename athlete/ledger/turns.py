@@ -150,6 +150,9 @@ def abandon(tx: Tx, session: str) -> None:
     """End a turn that waits, with its requests. Jobs and new messages remain."""
     if _end(tx, session, "stopped"):
         requests.withdraw_all(tx, session)
+        for task in tasks.unended(tx, session):
+            if task.request_id:
+                tasks.become(tx, task, "cancelled", reason="Its plan was withdrawn.")
 
 
 def fail(tx: Tx, failing: Session, reason: str) -> None:

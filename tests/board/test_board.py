@@ -246,3 +246,38 @@ async def test_run_waits_for_the_board_through_a_kill_and_exits_with_3_on_a_fail
     listed = (await install.run("tasks", "--json")).json
     assert [(it["title"], it["status"]) for it in listed] == [("a", "done"), ("b", "failed")]
     assert (install.workspace / "log").read_text() == "ran\n"
+
+
+@pytest.mark.parametrize("refusal", ["/deny 1", "/stop"])
+async def test_a_plan_that_was_not_approved_cannot_be_retried_into_being(inside, team, refusal):
+    await inside.ask("/team ask")
+    team.delegates({"name": "a"})
+    assert "Start this task?" in await inside.ask("go")
+    await inside.hears()
+    await inside.ask(refusal)
+    await inside.at_rest()
+    team.will("lead", use("load_skill", name="board"), use("task", action="retry", id="a"))
+    await inside.say("again")
+    await inside.at_rest()
+    assert "did not approve the plan" in team.heard("lead", "tool")[-1]
+    assert (await board(inside))["a"]["status"] == "cancelled"
+
+
+async def test_with_delegation_off_no_worker_is_started_again(inside, team):
+    team.delegates({"name": "a"})
+    await inside.ask("go")
+    await inside.hears()
+    await inside.ask("/team off")
+    again = (use("task", action=it, id="a", message="More") for it in ("retry", "resume"))
+    team.will("lead", use("load_skill", name="board"), *again)
+    await inside.ask("again")
+    assert all("delegation off" in it for it in team.heard("lead", "tool")[-2:])
+    assert len(team.requests["a"]) == 1
+
+
+async def test_a_misspelt_name_stops_nothing(inside, team):
+    team.delegates({"name": "parser"})
+    team.will("parser", Say("Done", wait=asyncio.Event()))
+    await inside.ask("go")
+    assert "/stop parser" in await inside.ask("/stop Parser")
+    assert (await board(inside))["parser"]["status"] == "active"

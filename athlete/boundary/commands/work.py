@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from difflib import get_close_matches
 
 from athlete.boundary import decisions, queries
 from athlete.boundary.caller import Caller
@@ -21,6 +22,9 @@ def stop(caller: Caller, argument: str) -> str:
     named = sessions.find(caller.tx, caller.person, argument) if argument else None
     if not named and re.fullmatch(r"[0-9a-f]{6,}|(job )?\d+", argument):  # "/stop it" names nothing
         raise UsageError(f"There is no session, task or job {argument}. Bare /stop stops all.")
+    under_way = [it.name for it in tasks.unended(caller.tx, caller.session_id)]
+    if not named and (alike := get_close_matches(argument, under_way, 1, cutoff=0.75)):
+        raise UsageError(f"There is no task {argument}. /stop {alike[0]}, or bare /stop for all.")
     stopped = turns.stop(caller.tx, named.id if named else caller.session_id)
     reply = "Stopped." if stopped else "Nothing was running."
     for other in _busy_elsewhere(caller):

@@ -131,7 +131,8 @@ class Plan:
             + f": {' '.join((task.command or task.brief).split())[:100]}"
             for task in self._in_order()
         ]
-        summary = f"Start these {self._count} tasks?\n\n" + approvals.fenced("\n".join(lines))
+        these = f"these {self._count} tasks" if self._count > 1 else "this task"
+        summary = f"Start {these}?\n\n" + approvals.fenced("\n".join(lines))
         lead = self._lead
         request = requests.create(tx, lead.id, lead.person, "plan", "plan", json.dumps({}), summary)
         approvals.announce(tx, lead, request)
@@ -160,7 +161,8 @@ def executor_of(home: Home, task: Declared) -> Json:
 def decide_plan(tx: Tx, settings: Settings, request: Request, *, approve: bool) -> None:
     for task in tasks.unended(tx, request.session):
         if task.request_id == request.id:
-            tasks.change(tx, task.id, request_id=None)
-            if not approve:
+            if approve:
+                tasks.change(tx, task.id, request_id=None)
+            else:
                 tasks.end(tx, task, "cancelled", "The person declined the plan.")
     dispatch.advance(tx, settings, request.session)

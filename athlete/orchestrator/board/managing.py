@@ -8,7 +8,7 @@ from pydantic import Field
 from athlete.agent.view import clipped
 from athlete.config import Home, Settings
 from athlete.errors import UsageError
-from athlete.ledger import Tx, checks, inbox, journal, tasks, turns, worktrees
+from athlete.ledger import Tx, checks, inbox, journal, people, tasks, turns, worktrees
 from athlete.ledger.tasks import Task
 from athlete.messages import Input, Reply, Result
 from athlete.orchestrator.board import dispatch, reports
@@ -50,6 +50,9 @@ def task_tool(home: Home, settings: Settings) -> Tool[Any]:
         if params.action == "inspect":
             return Outcome(await read(_inspect, settings, found))
         change = _change(home, found, params)
+        if params.action in ("resume", "retry"):
+            role = params.role if params.action == "retry" else None
+            await read(_must_be_allowed, context.turn.session.person, found, role)
 
         def if_unchanged(tx: Tx) -> None:
             # If it ended in between, the news of that is already on its way to the lead.
@@ -61,6 +64,14 @@ def task_tool(home: Home, settings: Settings) -> Tool[Any]:
         return Outcome(f"Done: {params.action} {found}.{work}", record=if_unchanged)
 
     return task
+
+
+def _must_be_allowed(tx: Tx, person: int, task: Task, role: str | None) -> None:
+    """Starting a task again is no way round what the person has said."""
+    if task.request_id and task.ended_at:
+        raise UsageError(f"The person did not approve the plan that {task} was part of.")
+    if people.team_mode(tx, person) == "off" and (role or task.role) != "lead":
+        raise UsageError("The person has turned delegation off (/team). Retry with the role lead.")
 
 
 def _change(home: Home, task: Task, params: Manage) -> Callable[[Tx, Task], object]:
