@@ -40,7 +40,7 @@ class Worktree:
     prior: str  # what `tip` replaces, while it is updated
     conflicts: dict[str, int]  # by path, how many lines of ======= are the file's own
     rounds: int  # how often the workspace has moved on during its check
-    outcome: str | None  # of its merge, in words
+    outcome: str | None  # of its merge, in words; before that, what the merge will leave behind
     kept: bool
     saved: str | None  # the latest patch of its unmerged changes
     created_at: float

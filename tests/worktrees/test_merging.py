@@ -230,3 +230,39 @@ async def test_writers_get_worktrees_only_where_they_may_overlap(inside, team, t
     await inside.ask("go")
     chosen = inside.install.rows("select name from tasks where worktree order by name")
     assert [name for (name,) in chosen] == wanted
+
+
+@pytest.mark.parametrize(
+    ("hidden", "change"),
+    [("d/mine.log", "rm -r d; echo file > d"), ("x.log", "rm -r d .gitignore; mkdir x.log")],
+)
+async def test_nothing_is_applied_if_a_file_and_a_folder_cannot_swap(inside, team, hidden, change):
+    write(inside.workspace, {"d/draft.txt": "draft", hidden: "mine"})
+    team.delegates({"name": "a", "worktree": True})
+    team.will("a", shell(f"{change}; touch x.log/new"))
+    await inside.ask("go")
+    assert f"{hidden}, which must stay. Nothing was merged" in await told_of(inside, "Task a")
+    assert (inside.workspace / "d/draft.txt").exists()
+
+
+async def test_a_file_and_a_folder_swap_where_nothing_is_hidden(inside, team):
+    write(inside.workspace, {"d/e/draft.txt": "draft"})
+    team.delegates({"name": "a", "worktree": True})
+    team.will("a", shell("rm -r d list.txt; touch d; mkdir list.txt; touch list.txt/new"))
+    await inside.ask("go")
+    assert "is done" in await told_of(inside, "Task a")
+    assert (inside.workspace / "d").is_file() and (inside.workspace / "list.txt/new").exists()
+
+
+@pytest.mark.parametrize(
+    ("needed", "verdict"), [("made.log", "failed"), ("big.bin", "failed"), ("a.txt", "verified")]
+)
+async def test_a_check_runs_in_the_workspace_if_files_stay_behind(inside, team, needed, verdict):
+    inside.install.env["ATHLETE_UNDO__MAX_FILE_MB"] = "1"
+    left = "big.bin" if needed == "big.bin" else "made.log"
+    team.delegates({"name": "a", "worktree": True, "check": f"test -f {needed}"})
+    team.will("a", shell(f"touch a.txt; truncate -s 2M {left}"))
+    await inside.ask("go")
+    await told_of(inside, "News")
+    assert f": {left}." in "\n".join(team.heard("lead"))
+    assert inside.receipt.startswith(f"Receipt: {verdict}")

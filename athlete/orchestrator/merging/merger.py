@@ -109,7 +109,13 @@ class Merger:
                 " The workspace's changes are now in your worktree. Keep what both sides meant, and"
                 " remove the conflict markers. Where there are none, look at the file again.",
             )
-        return await turn.commit(lambda tx: worktrees.become(tx, it, "checking", prior=""))
+        unseen = it.outcome
+        if not it.rounds:  # after that, they may be the check's own
+            ignored = await to_its_end(trees.ignored)
+            unseen = f" Git-ignored, and so not merged: {_named(ignored)}." if ignored else None
+        return await turn.commit(
+            lambda tx: worktrees.become(tx, it, "checking", prior="", outcome=unseen)
+        )
 
     async def _return(self, turn: Turn, why: str, advice: str = "") -> None:
         """A conflict counts as a failed check."""
@@ -137,14 +143,19 @@ class Merger:
         work = await to_its_end(trees.take, tip)
         left = [change.path for change in work.withheld] + work.too_large
         outcome = f" Merged: {_named(changed)}." if changed else queue.UNCHANGED
+        behind = it.outcome or ""
         if left:
-            outcome += f" Guarded or too large, and so left in worktree {it.id}: {_named(left)}."
+            behind += f" Guarded or too large, and so left in worktree {it.id}: {_named(left)}."
 
         def commit(tx: Tx) -> None:
             self._must_be_allowed(tx, it)
-            worktrees.become(tx, it, "applying", tip=tip, outcome=outcome)
-            checks.vouch_for(tx, it.task_id, tip)
-            if changed and (task := tasks.get(tx, it.task_id)):
+            worktrees.become(tx, it, "applying", tip=tip, outcome=outcome + behind)
+            task = tasks.get(tx, it.task_id)
+            if not behind:
+                checks.vouch_for(tx, it.task_id, tip)
+            elif task and task.check:  # it may have passed only because of what stays behind
+                checks.require(tx, it.lead, task.check, "todo")
+            if changed and task:
                 # As work of the turn that delegated it, so one /undo takes back all its merges.
                 by, before = task.turn_id or turn.id, Snapshot(it.base, [])
                 snapshots.end(tx, snapshots.begin(tx, it.lead, it.workspace, by, before).id, tip)
@@ -180,7 +191,7 @@ async def _apply(turn: Turn, trees: Trees, it: Worktree) -> None:
     if await to_its_end(
         trees.apply, it.base, it.tip
     ):  # edited in that very moment, or since a kill
-        await turn.commit(partial(_go_round, it))
+        await turn.commit(partial(_go_round, replace(it, outcome=None)))
     else:
         await turn.commit(lambda tx: worktrees.become(tx, it, "merged", base=it.tip))
 
@@ -191,9 +202,8 @@ def _go_round(worktree: Worktree, tx: Tx) -> None:
             f"The workspace changed during its check, {MOST_ROUNDS} times in a row. "
             "Resume the task when the workspace is quiet."
         )
-    worktrees.become(
-        tx, worktree, "updating", rounds=worktree.rounds + 1, tip=worktree.tip, prior=""
-    )
+    carried = {"tip": worktree.tip, "outcome": worktree.outcome}
+    worktrees.become(tx, worktree, "updating", rounds=worktree.rounds + 1, prior="", **carried)
     # The note also parts the checks that have run from the claim, so that they are run again.
     journal.append(tx, worktree.session, Note("The workspace changed, so it is merged again."))
 

@@ -4,6 +4,7 @@ The worktree's own .git is for the worker. Athlete makes it before the worker st
 runs git on it again, so nothing that is planted there is run.
 """
 
+import os
 import re
 import shutil
 from collections.abc import Mapping, Sequence
@@ -21,6 +22,7 @@ from athlete.workspace.worktrees import dependencies
 
 _MARKER = re.compile(rb"^(<{7,} WORKSPACE|>{7,} WORKER)", re.MULTILINE)
 _SEPARATOR = re.compile(rb"^={7}\r?$", re.MULTILINE)
+_CACHE = re.compile(r"(^|/)\.[^/]*(cache|hypothesis)/")
 
 
 class Work(NamedTuple):
@@ -139,7 +141,25 @@ class Trees:
 
     def in_the_way(self, base: str, tip: str) -> list[str]:
         """Files of the workspace that no snapshot shows, and that applying would replace."""
-        return restoring.unexpected(self.store, self.store.compare(tip, base))
+        root, backwards = self.store.git.root, self.store.compare(tip, base)
+        removed = {root / it.path for it in backwards if not it.old}
+        emptied = {folder for it in removed for folder in it.parents}
+        found: set[Path] = set()
+        for path in (Path(it.path) for it in backwards if not it.new):
+            # A file may take the place of a folder, or a folder that of a file.
+            above = (root / it for it in reversed(path.parents[:-1]))
+            if blocker := next((it for it in above if not _is_folder(it)), None):
+                found |= {blocker} if os.path.lexists(blocker) else set()
+            elif _is_folder(root / path):
+                found |= set((root / path).rglob("*")) - emptied
+        swapped = sorted(str(it.relative_to(root)) for it in found - removed)
+        return restoring.unexpected(self.store, backwards) + swapped
+
+    def ignored(self) -> list[str]:
+        """What a check would see in the worktree and no merge takes, caches aside."""
+        options = ("--others", "--ignored", "--exclude-standard", "--directory", "-z")
+        found = self._apart.git.paths("ls-files", *options)
+        return [it for it in found if not (dependencies.is_litter(it) or _CACHE.search(it))]
 
     def update(self, old: str, new: str) -> list[str]:
         """Take the worktree from one tree to another. Return the files that are not as in `old`."""
@@ -203,6 +223,10 @@ def _write(store: Store, backwards: Sequence[Change]) -> list[str]:
     if written.failed:
         raise SnapshotError(f"these could not be written: {', '.join(written.failed[:10])}")
     return written.edited
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
 
 
 def _commit(git: Git, tree: str, *parents: str) -> str:
