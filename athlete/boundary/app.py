@@ -123,16 +123,17 @@ class Athlete:
     async def decide(
         self, request: int, *, approve: bool, scope: Scope = "once"
     ) -> tuple[str, bool]:
-        """Return the request's session, and whether a live process will now carry it on."""
+        """Return the request's conversation, and whether a live process will now carry it on."""
 
         def decide(tx: Tx) -> tuple[str, bool]:
             decided = decisions.decide(
                 tx, self.settings, people.OWNER, request, approve=approve, direct=True, scope=scope
             )
-            terminal = sessions.get(tx, decided.session).terminal
+            asker = sessions.get(tx, decided.session)
+            terminal = asker.terminal
             attended = terminal is not None and tx.is_alive(terminal)
             attended |= decided.kind == "undo"
-            return decided.session, attended or channels.is_served(tx, channels.SERVER)
+            return asker.lead or asker.id, attended or channels.is_served(tx, channels.SERVER)
 
         return await self._write(decide)
 

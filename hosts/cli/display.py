@@ -62,7 +62,7 @@ def _cell(name: str, value: object) -> str:
     if value is None or isinstance(value, bool):
         return {None: "-", True: "yes", False: "no"}[value]
     if isinstance(value, list):
-        value = ", ".join(value) or "-"
+        value = ", ".join(map(str, value)) or "-"
     if name.endswith("_at"):
         return str(value)[:16].replace("T", " ")
     text = plain(" ".join(str(value).split()))

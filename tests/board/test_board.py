@@ -281,3 +281,11 @@ async def test_a_misspelt_name_stops_nothing(inside, team):
     await inside.ask("go")
     assert "/stop parser" in await inside.ask("/stop Parser")
     assert (await board(inside))["parser"]["status"] == "active"
+
+
+async def test_a_board_that_waits_is_listed_and_taken_up_through_its_lead(install, team):
+    del install.env["ATHLETE_PERMISSIONS__PROFILE"]
+    team.delegates({"name": "a", "command": "true"}, {"name": "b", "after": ["a"]})
+    lead = (await install.run("run", "--json", "go")).json["session"]
+    assert "it waits for a" in (await install.run("tasks")).out
+    assert f"athlete run --session {lead}" in (await install.run("approve", 1)).out
