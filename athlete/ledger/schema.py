@@ -258,7 +258,8 @@ worktrees = _table(
     Column("path", Text, nullable=False),
     Column("branch", Text, nullable=False),
     Column("status", Text, nullable=False, index=True),
-    Column("base", Text, nullable=False),  # these three are trees in the workspace's store
+    Column("origin", Text, nullable=False),  # these four are trees in the workspace's store
+    Column("base", Text, nullable=False),
     Column("tip", Text, nullable=False),
     Column("prior", Text, nullable=False),
     Column("conflicts", JSON, nullable=False),

@@ -4,9 +4,9 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Row, func, insert, select, update
+from sqlalchemy import ColumnElement, Row, exists, func, insert, select, update
 
-from athlete.ledger.schema import sessions, tasks, worktrees
+from athlete.ledger.schema import requests, sessions, tasks, worktrees
 from athlete.ledger.states import move
 from athlete.ledger.store import Tx
 
@@ -35,6 +35,7 @@ class Worktree:
     path: Path
     branch: str
     status: Status
+    origin: str  # the workspace's snapshot that it was made from, and its own git's HEAD
     base: str  # the workspace's snapshot that it was last level with
     tip: str  # `base` with the worker's changes
     prior: str  # what `tip` replaces, while it is updated
@@ -71,7 +72,8 @@ def _where(tx: Tx, *conditions: ColumnElement[bool]) -> list[Worktree]:
 
 def create(tx: Tx, worker: str, task: int, workspace: Path, path: Path, branch: str) -> None:
     places = {"workspace": str(workspace), "path": str(path), "branch": branch}
-    blank = {"base": "", "tip": "", "prior": "", "conflicts": {}, "rounds": 0, "kept": False}
+    trees = dict.fromkeys(("origin", "base", "tip", "prior"), "")
+    blank = trees | {"conflicts": {}, "rounds": 0, "kept": False}
     whose = {"session_id": worker, "task_id": task}
     tx.run(insert(worktrees), **whose, **places, **blank, status="new", created_at=tx.now)
 
@@ -124,9 +126,19 @@ def queued(tx: Tx) -> list[Worktree]:
     return _where(tx, worktrees.c.ended_at.is_(None), worktrees.c.status == "queued", _IN_USE)
 
 
-def is_merging(tx: Tx, workspace: Path) -> bool:
-    """A merge whose terminal has gone waits for its user, and so must hold nobody up."""
-    here = (worktrees.c.workspace == str(workspace), worktrees.c.status.in_(MERGING))
+def must_wait(tx: Tx, worktree: Worktree) -> bool:
+    """For another's merge.
+
+    One whose terminal has gone holds nobody up. One that awaits approval holds up only its lead's.
+    """
+    asks = exists().where(
+        requests.c.session_id == worktrees.c.session_id, requests.c.status == "pending"
+    )
+    here = (
+        worktrees.c.workspace == str(worktree.workspace),
+        worktrees.c.status.in_(MERGING),
+        (tasks.c.session_id == worktree.lead) | ~asks,
+    )
     query = select(sessions.c.terminal).select_from(worktrees)
     query = query.join(tasks, tasks.c.id == worktrees.c.task_id)
     query = query.join(sessions, sessions.c.id == tasks.c.session_id)
@@ -136,7 +148,7 @@ def is_merging(tx: Tx, workspace: Path) -> bool:
 
 def snapshots_in(tx: Tx, workspace: Path) -> set[str]:
     here = _where(tx, worktrees.c.workspace == str(workspace), _EXISTS)
-    return {tree for it in here for tree in (it.base, it.tip, it.prior) if tree}
+    return {tree for it in here for tree in (it.origin, it.base, it.tip, it.prior) if tree}
 
 
 def whereabouts(tx: Tx, task: int) -> str:

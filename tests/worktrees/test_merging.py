@@ -266,3 +266,25 @@ async def test_a_check_runs_in_the_workspace_if_files_stay_behind(inside, team, 
     await told_of(inside, "News")
     assert f": {left}." in "\n".join(team.heard("lead"))
     assert inside.receipt.startswith(f"Receipt: {verdict}")
+
+
+async def test_a_worker_that_cleans_up_cannot_take_the_persons_later_work(inside, team):
+    team.delegates({"name": "a", "worktree": True, "check": "test -f ok"})
+    afresh = "git clean -fdq; git show HEAD:dirty.txt > dirty.txt; touch ok"
+    team.will("a", shell("touch a.txt"), first := held(), shell(afresh))
+    await inside.ask("go")
+    await until(lambda: len(team.requests["a"]) == 2)
+    write(inside.workspace, later := {"dirty.txt": "later\n", "mine.txt": "mine\n"})
+    first.wait.set()
+    assert "Merged: ok." in await inside.hears()
+    assert {name: (inside.workspace / name).read_text() for name in later} == later
+
+
+async def test_a_check_that_awaits_approval_holds_up_no_other_conversation(inside, team):
+    inside.install.env["ATHLETE_SHELL__SANDBOX"] = "false"
+    team.delegates({"name": "a", "worktree": True, "check": "true"})
+    await inside.ask("go")
+    await until(lambda: inside.install.rows("select 1 from requests"))
+    team.delegates({"name": "b", "worktree": True})
+    team.will("b", use("write_file", path="b.txt", content="b"))
+    assert "Merged: b.txt" in (await inside.install.run("run", "go")).out

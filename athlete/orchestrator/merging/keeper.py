@@ -93,9 +93,8 @@ class Keeper:
             if it.status not in ("new", "setup", "removed") and it.path.is_dir():
                 return await turn.commit(lambda tx: queue.step_aside(tx, turn.session))
             base = await to_its_end(trees.create, it.branch)
-            await turn.commit(
-                lambda tx: worktrees.become(tx, it, "new", base=base, tip=base, conflicts={})
-            )
+            level = dict.fromkeys(("origin", "base", "tip"), base)
+            await turn.commit(lambda tx: worktrees.become(tx, it, "new", conflicts={}, **level))
             manifests = [] if setup else await to_its_end(trees.manifests, base)
         if not setup:
             await to_its_end(dependencies.copy, it.workspace, it.path, manifests)

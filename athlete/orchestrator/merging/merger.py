@@ -99,7 +99,8 @@ class Merger:
             if marked := await to_its_end(trees.marked, it.base, prior, it.conflicts):
                 return await self._return(turn, f"Conflict markers are left in {_named(marked)}.")
             now = (await to_its_end(trees.store.take)).tree
-            tip, conflicts = await to_its_end(trees.merge, it.base, prior, now)
+            work = await to_its_end(trees.without_reverts, it.origin, it.base, prior)
+            tip, conflicts = await to_its_end(trees.merge, it.base, work, now)
             planned = {"base": now, "tip": tip, "prior": prior, "conflicts": conflicts}
             await turn.commit(lambda tx: worktrees.change(tx, it, **planned))
         if unmerged := {*conflicts, *await to_its_end(trees.update, prior, tip)}:
@@ -180,7 +181,7 @@ def _wait(turn: Turn, worktree: Worktree, tx: Tx) -> bool:
     turns.take_inbox(tx, turn.session.id)  # or it would wake the turn again at once
     if (task := tasks.held_by(tx, turn.session.id)) and task.status != "merging":
         tasks.become(tx, task, "merging")
-    must_wait = worktrees.is_merging(tx, worktree.workspace)
+    must_wait = worktrees.must_wait(tx, worktree)
     worktrees.become(tx, worktree, "queued" if must_wait else "updating", prior="")
     if must_wait:
         turn.become(tx, "waiting", wake_at=tx.now + _LOOK_AGAIN_SECONDS)

@@ -10,7 +10,7 @@ UNCHANGED = " It changed no files, git-ignored ones aside."
 def call_next(tx: Tx) -> None:
     """Wake those who wait to merge where nobody is merging."""
     for waiting in worktrees.queued(tx):
-        if not worktrees.is_merging(tx, waiting.workspace):
+        if not worktrees.must_wait(tx, waiting):
             turns.hurry(tx, waiting.session)
 
 

@@ -105,6 +105,17 @@ class Trees:
         changes = self.store.compare(base, self.store.take().tree)
         return any(map(self._is_copied, changes))
 
+    def without_reverts(self, origin: str, base: str, tip: str) -> str:
+        """`tip` with the workspace's later work, wherever the worker has gone back to `origin`.
+
+        Its own git shows that work as the worker's, so `git clean` or `git restore` takes it away.
+        """
+        if origin == base:
+            return tip
+        changed = {it.path for it in self.store.compare(origin, tip)}
+        brought = self.store.compare(origin, base)
+        return self._with(tip, {it.path: it.new for it in brought if it.path not in changed})
+
     def merge(self, base: str, tip: str, now: str) -> tuple[str, dict[str, int]]:
         """The worker's changes on top of `now`, and the conflicts that `marked` takes.
 
