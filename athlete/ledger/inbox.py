@@ -101,7 +101,11 @@ def has_words(tx: Tx, session: str) -> bool:
 
 
 def has_news(tx: Tx, session: str) -> bool:
-    return any(isinstance(entry, Note) for entry in _entries(tx, session))
+    return bool(news(tx, session))
+
+
+def news(tx: Tx, session: str) -> list[Note]:
+    return [entry for entry in _entries(tx, session) if isinstance(entry, Note)]
 
 
 def _entries(tx: Tx, session: str) -> list[Entry]:

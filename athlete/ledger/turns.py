@@ -126,7 +126,9 @@ def stop(tx: Tx, session: str) -> bool:
     why = "The person stopped this work and its jobs."
     workers = set(tasks.workers_of(tx, session))
     workers &= set(busy_sessions(tx) if workers else ())
+    unheard = inbox.news(tx, session)  # a task that ended a moment ago has still ended
     halted = [halt(tx, it, why) for it in (session, *workers)]
+    journal.append(tx, session, *(Note(it.text, "ended") for it in unheard))
     if cancelled:
         journal.append(tx, session, Note(f"{cancelled} delegated tasks were cancelled.", "ended"))
     return bool(cancelled or any(halted))

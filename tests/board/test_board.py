@@ -289,3 +289,14 @@ async def test_a_board_that_waits_is_listed_and_taken_up_through_its_lead(instal
     lead = (await install.run("run", "--json", "go")).json["session"]
     assert "it waits for a" in (await install.run("tasks")).out
     assert f"athlete run --session {lead}" in (await install.run("approve", 1)).out
+
+
+async def test_an_ending_just_before_a_stop_still_reaches_the_lead(inside, team):
+    team.delegates({"name": "a", "role": "scout"}, {"name": "b"})
+    team.will("a", a := Say("Found it", wait=asyncio.Event()))
+    team.will("b", Say("Done", wait=asyncio.Event()))
+    await inside.ask("go")
+    a.wait.set()
+    await until(lambda: inside.install.rows("select 1 from tasks where status = 'done'"))
+    assert await inside.ask("/stop") == "Stopped."
+    assert "Found it" in await inside.ask("Where were we?")

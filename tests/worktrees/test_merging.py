@@ -288,3 +288,10 @@ async def test_a_check_that_awaits_approval_holds_up_no_other_conversation(insid
     team.delegates({"name": "b", "worktree": True})
     team.will("b", use("write_file", path="b.txt", content="b"))
     assert "Merged: b.txt" in (await inside.install.run("run", "go")).out
+
+
+async def test_workers_of_a_read_only_lead_still_report(inside, team):
+    await inside.ask("/permissions read-only")
+    team.delegates({"name": "a", "worktree": True})
+    await inside.ask("go")
+    assert "Report of a" in await told_of(inside, "Task a")

@@ -149,7 +149,8 @@ class Merger:
             behind += f" Guarded or too large, and so left in worktree {it.id}: {_named(left)}."
 
         def commit(tx: Tx) -> None:
-            self._must_be_allowed(tx, it)
+            if changed:
+                self._must_be_allowed(tx, it)
             worktrees.become(tx, it, "applying", tip=tip, outcome=outcome + behind)
             task = tasks.get(tx, it.task_id)
             if not behind:
