@@ -108,7 +108,7 @@ async def test_a_command_that_died_with_athlete_is_unknown_and_not_run_again(ins
     running = await install.start("run", "go", stdin=asyncio.subprocess.DEVNULL)
     wrapper = (await process_in(install.workspace / "pid")).parent()
     await running.kill()
-    for process in [wrapper, *wrapper.children()]:
+    for process in [wrapper, *wrapper.children(recursive=True)]:
         process.kill()
     (install.workspace / "go").touch()
     resumed = await install.run("run", "--continue")
