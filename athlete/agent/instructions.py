@@ -27,7 +27,7 @@ def instructions(workspace: Workspace, profile: Profile, role: Role | str) -> st
             "Do not commit. When you report, Athlete merges your changes, less git-ignored files."
         )
     if isinstance(role, Role):
-        common, own = _bundled("worker.md"), role.instructions
+        common, own = _bundled("teammate.md" if role.lasts else "worker.md"), role.instructions
     else:
         common, own = _bundled("lead.md"), _bundled(f"leads/{role}.md")
     parts = (common, own, facts, _project_notes(workspace))

@@ -4,7 +4,7 @@ Nothing here knows whether the turn is new or was cut short by a crash: both are
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
@@ -43,6 +43,7 @@ class Agent:
         """Go on until the turn has ended or waits."""
         session, settings = turn.session, self.gate.settings
         role = roles.load(self.gate.home, session.role or roles.DEFAULT) if session.lead else None
+        role = role and replace(role, lasts=bool(session.teammate))
         toolbox = Toolbox(self.registry, session, role.tools if role else None)
         (workspace := Workspace.of(session, self.gate.home)).prepare()
         told = instructions(

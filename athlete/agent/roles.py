@@ -23,6 +23,7 @@ class Role:
     model: str | None = None
     tools: tuple[str, ...] | None = None  # None is all that a worker may have
     read_only: bool = False
+    lasts: bool = False  # it is played by a teammate
 
 
 def files(home: Home) -> dict[str, Path]:

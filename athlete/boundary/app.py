@@ -30,6 +30,7 @@ from athlete.orchestrator.judge import Judge
 from athlete.orchestrator.merging.keeper import Keeper
 from athlete.orchestrator.merging.merger import Merger
 from athlete.orchestrator.reviewing import Reviewer
+from athlete.orchestrator.team.source import TeamTools
 from athlete.orchestrator.undo import Report, Undo, ask_for
 from athlete.orchestrator.verifying import Verifier
 from athlete.providers import Catalog, ModelClient
@@ -66,6 +67,7 @@ class Athlete:
             {
                 "builtin": Source(builtin.TOOLS),
                 "board": BoardTools(home, settings),
+                "team": TeamTools(home, settings),
                 "skill": Skills(home),
                 "mcp": McpSource(home, settings),
                 "host": Source(host_tools),
@@ -229,6 +231,9 @@ class Athlete:
         for root in filter(Path.is_dir, roots):
             await self._desk.undo.recorder.look(root)
         return await self._read(queries.task_rows, self._desk, session) if roots else rows
+
+    async def team(self, session: str | None = None) -> list[Json]:
+        return await self._read(queries.team_rows, self._desk, session)
 
     async def jobs(self) -> list[Json]:
         return await self._read(queries.job_rows, self._desk, None)

@@ -10,9 +10,10 @@ from pathlib import Path
 from athlete.boundary import admission
 from athlete.boundary.desk import Desk
 from athlete.events import Changed
-from athlete.ledger import Tx, channels, inbox, outbox, people
+from athlete.ledger import Tx, channels, inbox, outbox, people, sessions, tasks
 from athlete.ledger.inbox import Download
 from athlete.messages import Delivery, Inbound, Json, Route
+from athlete.orchestrator.board import reports
 from athlete.redaction import redact
 
 
@@ -24,6 +25,14 @@ class Traits:
     allowed_users: Sequence[str]
     file_limit: int  # bytes, outbound
     repeats: bool = False  # it may deliver one message twice under different keys
+
+
+@dataclass(frozen=True)
+class PlanView:
+    chat: str
+    first: int  # the task that it begins with
+    text: str
+    is_over: bool
 
 
 class Channel:
@@ -104,6 +113,20 @@ class Channel:
     async def forget(self) -> None:
         """Drop all the state that the host saved, as a new login must."""
         await self._write(channels.forget, self.name)
+
+    async def plan(self, lead: str, first: int | None) -> PlanView | None:
+        """The lead's tasks from `first` on, or else from the start of the plan under way."""
+
+        def view(tx: Tx) -> PlanView | None:
+            route, start = sessions.get(tx, lead).route, first or tasks.first_of_plan(tx, lead)
+            if route.channel != self.name or not start:
+                return None
+            text = reports.listing(tx, self._desk.settings, lead, first=start)
+            return PlanView(
+                route.chat, start, redact(f"Plan\n{text}"), not tasks.has_unended(tx, lead)
+            )
+
+        return await self._read(view)
 
     # Out
 

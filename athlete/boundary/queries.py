@@ -17,11 +17,13 @@ from athlete.ledger import (
     said,
     sessions,
     tasks,
+    teammates,
     turns,
 )
 from athlete.ledger.sessions import Session
 from athlete.messages import Json
 from athlete.orchestrator.board import reports
+from athlete.orchestrator.team import roster
 from athlete.redaction import redact
 from athlete.tools import Toolbox, policy
 
@@ -119,6 +121,14 @@ def task_rows(tx: Tx, desk: Desk, session: str | None) -> list[Json]:
     rows = [row for lead in leads for row in reports.rows(tx, desk.settings, lead)]
     ended = tasks.latest_ended(tx, found.id if found else None, _ENDED_TASKS_LISTED)
     return sorted(rows + [reports.ended_row(tx, it) for it in ended], key=lambda it: it["id"])
+
+
+def team_rows(tx: Tx, desk: Desk, session: str | None) -> list[Json]:
+    found = sessions.find(tx, None, session) if session else None
+    if session and not found:
+        raise UsageError(f"There is no session {session}. `athlete sessions` lists them.")
+    mates = teammates.of_lead(tx, found.id) if found else teammates.everyone(tx)
+    return [roster.row(tx, desk.settings, it) for it in mates]
 
 
 def job_rows(tx: Tx, desk: Desk, person: int | None) -> list[Json]:

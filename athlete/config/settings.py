@@ -129,6 +129,8 @@ class Team(Section):
     workers: int = Field(default=3, ge=1, description="How many of one lead's workers run at once")
     tasks_per_turn: int = Field(default=50, ge=1, description="The most that one turn may start")
     ask_above: int = Field(default=6, ge=0, description="A plan of more tasks than this asks first")
+    members: int = Field(default=12, ge=1, description="The most teammates that one lead may have")
+    letters: int = Field(default=40, ge=0, description="A team's mail until its person next writes")
     check_attempts: int = Field(default=3, ge=1, description="How often a check may be tried")
     review: bool = Field(default=False, description="A reviewer reads the diff after the checks")
 

@@ -40,6 +40,7 @@ def put(
     cut_at: float | None = None,
     channel: str | None = None,
     downloads: Mapping[Path, Attachment] | None = None,
+    is_mail: bool = False,
 ) -> None:
     """`wait` gives more messages that long to follow; `cut_at` lets the next `continue_cut`."""
     tx.run(
@@ -49,6 +50,7 @@ def put(
         channel=channel if downloads else None,
         downloads={str(path): asdict(file) for path, file in (downloads or {}).items()},
         cut_at=cut_at,
+        is_mail=is_mail,
         ready_at=tx.now + wait,
     )
     tx.signal(Wake(session))
@@ -120,6 +122,10 @@ def drop_settled_decisions(tx: Tx, session: str) -> None:
 
 def clear(tx: Tx, session: str) -> int:
     return tx.run(_CLEAR, session=session).rowcount
+
+
+def clear_but_mail(tx: Tx, session: str) -> int:
+    return tx.run(_CLEAR.where(inbox.c.is_mail.is_not(True)), session=session).rowcount
 
 
 def sessions_with_mail(tx: Tx) -> set[str]:

@@ -81,6 +81,7 @@ sessions = Table(
     Column("thinking", Text),
     Column("role", Text),
     Column("terminal", Text),  # the process its person last wrote from; null for a chat
+    Column("letters", Integer),  # how many its team has sent since its person last wrote
     Column("todos", JSON, nullable=False),
     Column("checks", JSON),  # what its answers are held to, by `run --check` and by `todo`
     Column("loaded", JSON, nullable=False),  # skills and servers: each one's digest and folder
@@ -111,6 +112,7 @@ inbox = _table(
     Column("downloads", JSON),
     Column("cut_at", Double),  # when it was sent, if it is a paste that the channel cut short
     Column("ready_at", Double, nullable=False),
+    Column("is_mail", Boolean),  # from the team, and so kept when a task ends
     Index("inbox_by_session", "session_id"),
 )
 
@@ -223,6 +225,20 @@ tasks = _table(
     Column("deadline", Double),
     Column("ended_at", Double),
     Index("tasks_by_lead", "session_id", "ended_at"),
+)
+
+teammates = Table(
+    "teammates",
+    metadata,
+    Column("session_id", ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    Column("lead_id", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("plan", Text, nullable=False),
+    Column("writes", Boolean, nullable=False),
+    Column("turn_id", Integer, nullable=False),
+    Column("request_id", Integer),
+    Index("teammates_by_name", "lead_id", "name", unique=True),
 )
 
 checks = _table(

@@ -38,6 +38,7 @@ class Session:
     route: Route  # where its replies go
     lead: str | None = None  # the session that it works for, if it is a worker
     checks: Sequence[Json] = ()  # see `checks.require`
+    teammate: str | None = None  # its name, if it is a worker that lasts
     origin: Path | None = None  # the lead's workspace, if this one's is a worktree of it
 
     @property
@@ -59,13 +60,15 @@ _FOLLOWED = ("permissions", "model", "thinking", "terminal", "workspace")
 SELECT = (
     select(sessions, schema.people.c.channel, schema.people.c.chat)
     .add_columns(*(_lead.c[name].label(f"lead_{name}") for name in _FOLLOWED))
+    .add_columns(schema.teammates.c.name.label("teammate"))
     .join(schema.people, schema.people.c.id == sessions.c.person_id)
     .outerjoin(_lead, _lead.c.id == sessions.c.lead_id)
+    .outerjoin(schema.teammates, schema.teammates.c.session_id == sessions.c.id)
 )
 _GET = SELECT.where(sessions.c.id == bindparam("session"))
 _CHANGE = update(sessions).where(sessions.c.id == bindparam("session"))
 _WRITTEN_TO = _CHANGE.values(
-    title=case((sessions.c.title == "", bindparam("opening")), else_=sessions.c.title)
+    title=case((sessions.c.title == "", bindparam("opening")), else_=sessions.c.title), letters=0
 )
 _CREATE = insert(sessions)
 _START_CALL = dialect.insert_new(started_calls)
@@ -97,6 +100,7 @@ def from_row(row: Row[*tuple[Any, ...]]) -> Session:
         lead=row.lead_id,
         checks=row.checks or (),
         origin=None if row.lead_workspace in (None, row.workspace) else Path(row.lead_workspace),
+        teammate=row.teammate,
     )
 
 

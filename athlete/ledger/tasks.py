@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Row, bindparam, insert, select, update
+from sqlalchemy import ColumnElement, Row, bindparam, exists, insert, select, update
 
 from athlete.events import BoardChanged
 from athlete.ledger import inbox, worktrees
@@ -100,6 +100,15 @@ def become(tx: Tx, task: Task, status: Status, **values: object) -> bool:
     return move(tx, tasks, task.id, status, ended_at=ended_at, **values)
 
 
+def claim(tx: Tx, task: Task, worker: str) -> bool:
+    """Make it the worker's, unless it has been taken or the worker has a task."""
+    held = tasks.alias()
+    busy = exists().where(held.c.worker == worker, held.c.status.in_(("active", "merging")))
+    untaken = update(tasks).where(tasks.c.id == task.id, tasks.c.status == "pending", ~busy)
+    tx.signal(BoardChanged(task.lead))
+    return tx.run(untaken.values(status="active", worker=worker)).rowcount == 1
+
+
 def get(tx: Tx, task: int) -> Task | None:
     return next(iter(_where(tx, tasks.c.id == task)), None)
 
@@ -146,6 +155,14 @@ def with_ids(tx: Tx, ids: tuple[int, ...]) -> list[Task]:
 
 def of_turn(tx: Tx, lead: str, turn: int) -> list[Task]:
     return _where(tx, tasks.c.session_id == lead, tasks.c.turn_id == turn)
+
+
+def first_of_plan(tx: Tx, lead: str) -> int | None:
+    """The first task that was declared along with the oldest that has not ended."""
+    if not (open_ones := unended(tx, lead)):
+        return None
+    oldest = open_ones[0]
+    return of_turn(tx, lead, oldest.turn_id)[0].id if oldest.turn_id else oldest.id
 
 
 def latest_ended(tx: Tx, lead: str | None, limit: int) -> list[Task]:

@@ -12,12 +12,14 @@ from athlete.ledger import (
     inbox,
     jobs,
     journal,
+    mail,
     outbox,
     receipts,
     requests,
     schema,
     sessions,
     tasks,
+    teammates,
 )
 from athlete.ledger.journal import Journal
 from athlete.ledger.schema import executions
@@ -127,7 +129,8 @@ def stop(tx: Tx, session: str) -> bool:
     workers = set(tasks.workers_of(tx, session))
     workers &= set(busy_sessions(tx) if workers else ())
     unheard = inbox.news(tx, session)  # a task that ended a moment ago has still ended
-    halted = [halt(tx, it, why) for it in (session, *workers)]
+    halted = [halt(tx, it, why) + inbox.clear(tx, it) for it in (session, *workers)]
+    halted.append(teammates.dismiss(tx, session))
     journal.append(tx, session, *(Note(it.text, "ended") for it in unheard))
     if cancelled:
         journal.append(tx, session, Note(f"{cancelled} delegated tasks were cancelled.", "ended"))
@@ -135,7 +138,7 @@ def stop(tx: Tx, session: str) -> bool:
 
 
 def halt(tx: Tx, session: str, why: str) -> bool:
-    """End one session's turn, jobs, mail and requests. False if it had none."""
+    """End one session's turn, jobs, requests and inbox, but for mail. False if it had none."""
     ended, running = _end(tx, session, "stopped"), jobs.with_status(tx, "running", session)
     for job in running:
         jobs.mark_stopping(tx, job.id)
@@ -143,7 +146,7 @@ def halt(tx: Tx, session: str, why: str) -> bool:
         note = f"{why} Do not take it up again unless asked."
         journal.append(tx, session, Note(note, "ended"))
     running += jobs.with_status(tx, "stopping", session)  # whoever was to kill them may have died
-    dropped = inbox.clear(tx, session) + requests.withdraw_all(tx, session)
+    dropped = inbox.clear_but_mail(tx, session) + requests.withdraw_all(tx, session)
     tx.signal(Stopped(session, jobs.last_of(tx, session)))
     return bool(ended or running or dropped)
 
@@ -165,6 +168,9 @@ def fail(tx: Tx, failing: Session, reason: str) -> None:
     if task := tasks.held_by(tx, session):
         tasks.end(tx, task, "failed", reason)
         halt(tx, session, "The task has ended.")
+        return
+    if failing.teammate:
+        mail.tell_lead(tx, failing, "could not finish", reason)
         return
     text = f"I could not finish. {reason}\nNothing is lost: write again to carry on."
     outbox.put(tx, failing.route, "notice", text, session=failing.id)

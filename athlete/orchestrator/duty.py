@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 from athlete.agent import roles
 from athlete.config import Settings
-from athlete.ledger import Tx, errands, inbox, jobs, journal, sessions, tasks, turns
+from athlete.ledger import Tx, errands, inbox, jobs, journal, sessions, tasks, teammates, turns
 from athlete.ledger.jobs import Job
 from athlete.ledger.sessions import Session
 from athlete.messages import Note
 from athlete.orchestrator.board import reports
+from athlete.orchestrator.team import roster
 
 _LOOK_AGAIN_SECONDS = 1  # a process that is killed tells nobody
 
@@ -50,6 +51,9 @@ class Duty:
             return _LOOK_AGAIN_SECONDS
         if wait and not running:
             return None if wait == inbox.NEVER else wait
+        mate = teammates.get(tx, session_id) if session.teammate else None
+        if mate and not turn and roster.hold_up(tx, self.settings, mate):
+            return None  # its lead's board wakes it
         if not turn and (briefing := reports.briefing(tx, self.settings, session_id)):
             journal.append(tx, session_id, Note(briefing))
         state = turns.claim(tx, session_id, turn)

@@ -11,6 +11,7 @@ from athlete.messages import Result
 from athlete.orchestrator import checking
 from athlete.orchestrator.checking import failure, grounds, may_try_again, send_back
 from athlete.orchestrator.merging import queue
+from athlete.orchestrator.team import talking
 from athlete.orchestrator.verifying import Verifier
 
 
@@ -32,6 +33,8 @@ class Judge:
         return await turn.commit(lambda tx: self._worker(tx, turn))
 
     def _worker(self, tx: Tx, turn: Turn) -> bool:
+        if turn.session.teammate and talking.answers_lead(tx, turn):
+            return True
         if not (task := tasks.held_by(tx, turn.session.id)):
             turn.become(tx, "done")
             return True

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from athlete.ledger import Tx, grants, jobs, requests
+from athlete.ledger import Tx, grants, jobs, requests, tasks, teammates
 from athlete.ledger.decisions import Decision
 from athlete.ledger.requests import Request
 from athlete.ledger.sessions import Session
-from athlete.messages import Call
+from athlete.messages import CHECK, Call
 from athlete.tools import approvals
 from athlete.tools.policy import Ruling
 from athlete.tools.tool import Effect, Params
@@ -22,6 +22,10 @@ def decide(
 
     def refused(reason: str) -> Decision:
         return replace(allowed(reason), verdict="refused")
+
+    changes = effect != "read" and call.name != CHECK
+    if session.teammate and changes and (why := _bars_teammate(tx, session.id)):
+        return refused(f"Not run: {why}."), None
 
     request = requests.for_call(tx, session.id, call)
     if ruling.verdict == "ask" and not request:
@@ -53,3 +57,12 @@ def decide(
         why = f"a guest changes nothing in this workspace until request {held} is settled"
         return refused(f"Not run: {why}."), None
     return allowed(ruling.reason), None
+
+
+def _bars_teammate(tx: Tx, session: str) -> str | None:
+    """Only a task is checked, and kept apart from other writers, so only in one may it write."""
+    if teammates.get(tx, session).plan in ("owed", "submitted"):
+        return "you can change nothing until the lead has approved your plan"
+    if not ((task := tasks.held_by(tx, session)) and task.writes):
+        return "you can change things only in a task. Claim one, or ask the lead for one"
+    return None

@@ -119,7 +119,9 @@ class Toolbox:
             roles = it.tool.governance.roles
             if roles == "lead" and session.lead:
                 hidden[name] = "only the lead has it"
-            elif roles != "runtime" and self._only is not None and name not in self._only:
+            elif roles == "teammate" and not session.teammate:
+                hidden[name] = "only teammates have it"
+            elif roles in ("all", "lead") and self._only is not None and name not in self._only:
                 hidden[name] = "this role does not have it"
         return hidden | self.registry.discredited
 

@@ -38,7 +38,7 @@ class Governance:
     after_crash: AfterCrash = "unknown"
     parallel: bool = False
     timeout: float = 120
-    roles: Literal["all", "lead", "runtime"] = "all"  # who may call it
+    roles: Literal["all", "lead", "teammate", "runtime"] = "all"  # who may call it
 
 
 def _listed(value: object) -> object:

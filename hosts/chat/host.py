@@ -5,11 +5,12 @@ from typing import Any
 
 from athlete.boundary import Athlete, persistently
 from athlete.errors import LedgerError
-from athlete.events import Changed, Event, Progress, Queued
+from athlete.events import BoardChanged, Changed, Event, Progress, Queued
 from athlete.logs import log
 
 from .downloads import Downloader
 from .messenger import ChannelError, Messenger, Unavailable, backoff
+from .plans import PlanMessages
 from .presence import Presence
 from .sender import Sender
 
@@ -21,6 +22,7 @@ async def run_host(athlete: Athlete, messenger: Messenger[Any]) -> None:
         async with asyncio.TaskGroup() as tasks:
             sender = Sender(messenger, tasks)
             presence = Presence(messenger, sender, tasks)
+            plans = PlanMessages(messenger, sender, tasks)
             downloader = Downloader(messenger, tasks)
 
             def on_event(event: Event) -> None:
@@ -29,6 +31,8 @@ async def run_host(athlete: Athlete, messenger: Messenger[Any]) -> None:
                         presence.show(event)
                     case Queued(route) if route.channel == messenger.channel.name:
                         sender.wake(route.chat)
+                    case BoardChanged(lead):
+                        plans.changed(lead)
                     case Changed():
                         sender.wake_all()
 

@@ -51,6 +51,7 @@ class Messenger(ABC, Generic[Part]):
     """One service's wire format. Its methods raise only `ChannelError`."""
 
     pace: ClassVar[float]  # seconds between sends to one chat
+    edits_messages: ClassVar[bool] = False
     download_limit: int  # bytes
 
     def __init__(self, channel: Channel) -> None:
@@ -85,6 +86,10 @@ class Messenger(ABC, Generic[Part]):
 
     async def progress(self, chat: str, line: str) -> None:
         """Show or update the one line about long work."""
+
+    async def keep_shown(self, chat: str, text: str, message: int | None) -> int:
+        """Quietly send `text`, or make `message` say it. Called only if it `edits_messages`."""
+        raise NotImplementedError
 
     async def quiet(self, chat: str) -> None:
         """Clear whatever `typing`, `preview` and `progress` left."""

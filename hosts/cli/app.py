@@ -42,6 +42,7 @@ _PANELS: dict[str, list[Callable[..., object]]] = {
         listings.requests,
         permissions.decisions,
         listings.tasks,
+        listings.team,
         listings.jobs,
         listings.tools,
         listings.logs,

@@ -64,6 +64,12 @@ def tasks(as_json: AsJson = False, session: SessionName = None) -> None:
     print_rows(rows, TASK_COLUMNS, as_json, "No tasks.")
 
 
+def team(as_json: AsJson = False, session: SessionName = None) -> None:
+    """List the teammates, with what each is doing and why."""
+    rows = ask(lambda athlete: athlete.team(session))
+    print_rows(rows, "name role session state reason", as_json, "No teammates.")
+
+
 def jobs(as_json: AsJson = False) -> None:
     """List running and recent shell jobs."""
     rows = ask(lambda athlete: athlete.jobs())

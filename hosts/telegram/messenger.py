@@ -15,12 +15,15 @@ from .api import DOWNLOAD_LIMIT, BotApi, WebhookActive
 from .inbound import KINDS, Press, Reading
 from .markdown import render
 from .outbound import Part
-from .progress import ProgressLines
+from .progress import ProgressLines, keep_shown
 
 _DRAFT = 1  # one id for every preview, so that each replaces the last
 
+_PLAN_BYTES = 2 * 4096  # one message, in UTF-16
+
 
 class Telegram(Messenger[Part]):
+    edits_messages = True
     pace = 1.0
     download_limit = DOWNLOAD_LIMIT
 
@@ -111,6 +114,10 @@ class Telegram(Messenger[Part]):
 
     async def progress(self, chat: str, line: str) -> None:
         await self._lines.show(chat, line)
+
+    async def keep_shown(self, chat: str, text: str, message: int | None) -> int:
+        fitting = text.encode("utf-16-le")[:_PLAN_BYTES].decode("utf-16-le", errors="ignore")
+        return await keep_shown(self._api, chat, fitting, message)
 
     async def quiet(self, chat: str) -> None:
         await self._lines.clear(chat)

@@ -12,6 +12,18 @@ from .outbound import NO_LINK_PREVIEW
 _LONGEST = 200
 
 
+async def keep_shown(api: BotApi, chat: str, text: str, message: int | None) -> int:
+    """Send `text` with no sound, or make `message` say it. Return the message's id."""
+    shown: Json = {"chat_id": int(chat), "text": text, "link_preview_options": NO_LINK_PREVIEW}
+    if message is None:
+        return int(
+            (await api.call("sendMessage", disable_notification=True, **shown))["message_id"]
+        )
+    with suppress(BadRequest):  # it is unchanged, or the person deleted it
+        await api.call("editMessageText", message_id=message, **shown)
+    return message
+
+
 class ProgressLines:
     """Their ids are in the ledger too, so a line that a crash left behind is still removed."""
 
@@ -22,17 +34,9 @@ class ProgressLines:
         self._lines: dict[str, int] = {}
 
     async def show(self, chat: str, line: str) -> None:
-        shown: Json = {
-            "chat_id": int(chat),
-            "text": line[:_LONGEST],
-            "link_preview_options": NO_LINK_PREVIEW,
-        }
-        if chat in self._lines:
-            with suppress(BadRequest):  # it is unchanged, or the person deleted it
-                await self._api.call("editMessageText", message_id=self._lines[chat], **shown)
-        else:
-            sent = await self._api.call("sendMessage", disable_notification=True, **shown)
-            self._lines[chat] = sent["message_id"]
+        before = self._lines.get(chat)
+        self._lines[chat] = await keep_shown(self._api, chat, line[:_LONGEST], before)
+        if before is None:
             await self._save()
 
     async def clear(self, chat: str) -> None:

@@ -127,6 +127,7 @@ def upgrade() -> None:
         sa.Column("thinking", sa.Text(), nullable=True),
         sa.Column("role", sa.Text(), nullable=True),
         sa.Column("terminal", sa.Text(), nullable=True),
+        sa.Column("letters", sa.Integer(), nullable=True),
         sa.Column("todos", sa.JSON(), nullable=False),
         sa.Column("checks", sa.JSON(), nullable=True),
         sa.Column("loaded", sa.JSON(), nullable=False),
@@ -245,6 +246,7 @@ def upgrade() -> None:
         sa.Column("downloads", sa.JSON(), nullable=True),
         sa.Column("cut_at", sa.Double(), nullable=True),
         sa.Column("ready_at", sa.Double(), nullable=False),
+        sa.Column("is_mail", sa.Boolean(), nullable=True),
         sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
@@ -381,6 +383,20 @@ def upgrade() -> None:
     op.create_index("ix_tasks_status", "tasks", ["status"])
     op.create_index("ix_tasks_worker", "tasks", ["worker"])
     op.create_index("tasks_by_lead", "tasks", ["session_id", "ended_at"])
+    op.create_table(
+        "teammates",
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("lead_id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("plan", sa.Text(), nullable=False),
+        sa.Column("writes", sa.Boolean(), nullable=False),
+        sa.Column("turn_id", sa.Integer(), nullable=False),
+        sa.Column("request_id", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["session_id"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("session_id"),
+    )
+    op.create_index("teammates_by_name", "teammates", ["lead_id", "name"], unique=True)
     op.create_table(
         "worktrees",
         sa.Column("id", sa.Integer(), nullable=False),

@@ -3,9 +3,11 @@
 from athlete.boundary.caller import Caller
 from athlete.boundary.commands.table import command
 from athlete.errors import UsageError
-from athlete.ledger import checks, people, sessions, tasks
+from athlete.events import Changed
+from athlete.ledger import checks, people, sessions, tasks, teammates
 from athlete.orchestrator.board import reports
 from athlete.orchestrator.board.declaring import Declared, Plan
+from athlete.orchestrator.team import roster
 from athlete.orchestrator.undo import ask_for
 
 _MODES = ("auto", "on", "ask", "off")
@@ -24,13 +26,14 @@ def tasks_(caller: Caller, _: str) -> str:
 
 @command
 def team(caller: Caller, argument: str) -> str:
-    """Show or set when work is delegated: auto, on, ask or off"""
+    """Show the teammates, or set when work is delegated: auto, on, ask or off"""
     if mode := argument.lower():
         if mode not in _MODES:
             raise UsageError(f"Choose one of: {', '.join(_MODES)}.")
         if mode == "on":
             caller.must_be_owner("lift the limit on fan-out")
         people.set_team_mode(caller.tx, caller.person, mode)
+        caller.tx.signal(Changed())  # mail may have waited for this
     policy, mode = caller.desk.settings.team, people.team_mode(caller.tx, caller.person)
     meaning = {
         "auto": f"a plan of over {policy.ask_above} tasks asks first",
@@ -38,7 +41,8 @@ def team(caller: Caller, argument: str) -> str:
         "ask": "every plan asks first",
         "off": "nothing is delegated",
     }
-    return f"Team: {mode} ({meaning[mode]}); {policy.workers} workers at once."
+    members = roster.listing(caller.tx, caller.desk.settings, caller.session_id)
+    return f"Team: {mode} ({meaning[mode]}); {policy.workers} workers at once.\n{members}".strip()
 
 
 @command
@@ -49,6 +53,7 @@ def run_(caller: Caller, argument: str) -> str:
     tx, desk, (role, brief) = caller.tx, caller.desk, words
     name = f"{role.lower()[:40]}-{len(tasks.statuses(tx, caller.session_id)) + 1}"
     task = Declared.model_construct(name=name, role=role.lower(), brief=brief)
-    Plan(desk.home, desk.settings, caller.session, 0, [task]).declare(tx, unasked=True)
+    mates = teammates.of_lead(tx, caller.session_id)
+    Plan(desk.home, desk.settings, caller.session, 0, [task], mates).declare(tx, unasked=True)
     sessions.written_to(tx, caller.session_id, brief, tx.process if caller.in_terminal else None)
     return f"Started {name}. /tasks shows how it stands."

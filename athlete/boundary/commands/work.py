@@ -9,7 +9,7 @@ from athlete.boundary.caller import Caller
 from athlete.boundary.commands.table import LISTED, brief, command
 from athlete.errors import UsageError
 from athlete.events import Stopped
-from athlete.ledger import inbox, jobs, requests, sessions, tasks, turns
+from athlete.ledger import inbox, jobs, requests, sessions, tasks, teammates, turns
 from athlete.messages import Note
 from athlete.orchestrator.board import dispatch, reports
 
@@ -37,6 +37,9 @@ def _stop_part(caller: Caller, argument: str) -> str | None:
     if task := tasks.find(tx, lead, argument):
         stopped = dispatch.call_off(tx, task, "cancelled", "The person stopped it.")
         return f"Stopped {task}." if stopped else f"{task} had already ended."
+    if (mate := teammates.named(tx, lead, argument.lower())) and mate.status != "left":
+        turns.stop(tx, mate.session)
+        return f"Stopped {mate.name}, who has left the team."
     for job in jobs.recent(tx, caller.person, 0):
         if argument in (str(job.id), f"job {job.id}") and jobs.mark_stopping(tx, job.id):
             tx.signal(Stopped(job.session, 0))

@@ -1,6 +1,5 @@
 """delegate: a graph of tasks, taken whole or not at all, within the person's policy."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -11,13 +10,15 @@ from pydantic import Field
 from athlete.agent import roles
 from athlete.config import Home, Settings
 from athlete.errors import UsageError
-from athlete.ledger import Tx, people, requests, tasks
+from athlete.ledger import Tx, tasks, teammates
 from athlete.ledger.requests import Request
 from athlete.ledger.sessions import Session
+from athlete.ledger.teammates import Teammate
 from athlete.messages import Json
-from athlete.orchestrator.board import dispatch
+from athlete.orchestrator.board import dispatch, policy
 from athlete.orchestrator.merging import choosing
-from athlete.tools import Context, Governance, Outcome, Params, Tool, approvals, tool
+from athlete.orchestrator.team import roster, spawning
+from athlete.tools import Context, Governance, Outcome, Params, Tool, tool
 
 _LONGEST_TIMEOUT = 30 * 86400
 
@@ -52,7 +53,8 @@ def delegate_tool(home: Home, settings: Settings) -> Tool[Any]:
         (those four only read), lead (you).
         """
         turn = context.turn
-        plan = Plan(home, settings, turn.session, turn.id, params.tasks)
+        mates = await turn.ledger.read(teammates.of_lead, turn.session.id)
+        plan = Plan(home, settings, turn.session, turn.id, params.tasks, mates)
         await turn.ledger.read(plan.validate)
         asks = await turn.ledger.read(plan.needs_approval)
         text = "The plan is put to the person, and starts if they approve." if asks else "Started."
@@ -64,7 +66,13 @@ def delegate_tool(home: Home, settings: Settings) -> Tool[Any]:
 
 class Plan:
     def __init__(
-        self, home: Home, settings: Settings, lead: Session, turn: int, declared: Sequence[Declared]
+        self,
+        home: Home,
+        settings: Settings,
+        lead: Session,
+        turn: int,
+        declared: Sequence[Declared],
+        mates: Sequence[Teammate] = (),
     ) -> None:
         self._settings = settings
         self._lead = lead
@@ -73,13 +81,10 @@ class Plan:
         self._count = len(declared)
         if repeated := [it for it, n in Counter(task.name for task in declared).items() if n > 1]:
             raise UsageError(f"Two tasks are named {repeated[0]}.")
-        self._executors = {task.name: executor_of(home, task) for task in declared}
+        self._executors = {task.name: executor_of(home, task, mates) for task in declared}
 
     def validate(self, tx: Tx) -> None:
-        if people.team_mode(tx, self._lead.person) == "off":
-            raise UsageError("The person has turned delegation off (/team). Do the work yourself.")
-        if self._count + self._earlier(tx) > (most := self._settings.team.tasks_per_turn):
-            raise UsageError(f"A turn may start {most} tasks at most. Make fewer, larger ones.")
+        policy.admit(tx, self._settings, self._lead, self._turn, self._count)
         known = dict(tasks.statuses(tx, self._lead.id).values())
         for task in self._declared.values():
             if known.get(task.name) in tasks.UNENDED:
@@ -93,9 +98,7 @@ class Plan:
         self._in_order()
 
     def needs_approval(self, tx: Tx) -> bool:
-        mode = people.team_mode(tx, self._lead.person)
-        is_wide = self._count + self._earlier(tx) > self._settings.team.ask_above
-        return mode == "ask" or (is_wide and mode != "on")
+        return policy.asks_first(tx, self._settings, self._lead, self._turn, self._count)
 
     def declare(self, tx: Tx, *, unasked: bool = False) -> None:
         lead = self._lead
@@ -109,9 +112,6 @@ class Plan:
             )
         choosing.choose(tx, self._settings, lead, {ids[name] for name in self._declared})
         dispatch.advance(tx, self._settings, lead.id)
-
-    def _earlier(self, tx: Tx) -> int:
-        return len(tasks.of_turn(tx, self._lead.id, self._turn)) if self._turn else 0
 
     def _in_order(self) -> list[Declared]:
         graph = TopologicalSorter[str](dict.fromkeys(self._declared, ()))
@@ -132,14 +132,10 @@ class Plan:
             for task in self._in_order()
         ]
         these = f"these {self._count} tasks" if self._count > 1 else "this task"
-        summary = f"Start {these}?\n\n" + approvals.fenced("\n".join(lines))
-        lead = self._lead
-        request = requests.create(tx, lead.id, lead.person, "plan", "plan", json.dumps({}), summary)
-        approvals.announce(tx, lead, request)
-        return request
+        return policy.ask(tx, self._lead, f"Start {these}?", lines)
 
 
-def executor_of(home: Home, task: Declared) -> Json:
+def executor_of(home: Home, task: Declared, mates: Sequence[Teammate] = ()) -> Json:
     """Who does the task, as the board stores it."""
     if task.command:
         return {"executor": "job", "role": roles.JOB, "writes": False, "model": None}
@@ -147,6 +143,12 @@ def executor_of(home: Home, task: Declared) -> Json:
         raise UsageError(f"{task.name} needs a brief, or a command.")
     if task.role == "lead":
         return {"executor": "lead", "role": "lead", "writes": False, "model": None}
+    if meant := [it for it in mates if task.role in (it.name, roster.ANYONE)]:
+        if not (writes := any(it.writes for it in meant)) and task.check:
+            raise UsageError(f"{task.name} has a check, which a read-only teammate could not run.")
+        return {"executor": "team", "role": task.role, "writes": writes, "model": None}
+    if task.role == roster.ANYONE:
+        raise UsageError("You have no teammates. To spawn some, load the skill teammates.")
     role = roles.load(home, task.role or roles.DEFAULT)
     if role.read_only and task.check:
         raise UsageError(f"{task.name} has a check, which the read-only {role.name} could not run.")
@@ -165,4 +167,5 @@ def decide_plan(tx: Tx, settings: Settings, request: Request, *, approve: bool) 
                 tasks.change(tx, task.id, request_id=None)
             else:
                 tasks.end(tx, task, "cancelled", "The person declined the plan.")
+    spawning.decide(tx, request, approve=approve)
     dispatch.advance(tx, settings, request.session)

@@ -1,11 +1,14 @@
 """Starting the tasks that are ready, and ending those that are overdue or unwanted."""
 
 from athlete.config import Settings
-from athlete.ledger import Tx, inbox, sessions, tasks, turns
+from athlete.events import Wake
+from athlete.ledger import Tx, inbox, sessions, tasks, teammates, turns
 from athlete.ledger.tasks import Status, Task
+from athlete.ledger.teammates import Teammate
 from athlete.messages import Call, Input, Note, Reply, new_call_id
 from athlete.orchestrator.board.readiness import Standing, assess
 from athlete.orchestrator.merging import queue
+from athlete.orchestrator.team import roster
 from athlete.tools.registry import LOADER
 
 _REPORTS_PASSED_ON = 24_000
@@ -19,21 +22,29 @@ def standings(
         return []
     known = tasks.statuses(tx, lead)
     unended = tasks.in_play(tx, lead, known) if in_play else tasks.unended(tx, lead)
-    found = assess(unended, known, settings.team.workers)
+    found = assess(unended, known, settings.team.workers, teammates.of_lead(tx, lead))
     return [(task, found[task.id]) for task in unended]
 
 
 def advance(tx: Tx, settings: Settings, lead: str) -> float | None:
     """Do all that the board calls for now. Return the seconds to its next deadline, if any."""
-    waits = []
+    waits, mates = [], teammates.of_lead(tx, lead)
     for task, standing in standings(tx, settings, lead, in_play=True):
-        if standing.state == "ready":
+        if task.executor == "team" and task.status == "pending":
+            if not roster.suited(task, mates):
+                call_off(tx, task, "failed", "No teammate who could take it is left.")
+            elif standing.state == "ready" and (taker := roster.taker(task, mates)):
+                give(tx, task, taker)
+                mates = teammates.of_lead(tx, lead)
+        elif standing.state == "ready":
             _start(tx, task)
         elif task.deadline and task.deadline <= tx.now:
             call_off(tx, task, "failed", f"It timed out after {task.timeout} s.")
         elif task.deadline:
             waits.append(task.deadline - tx.now)
     queue.call_next(tx)
+    for mate in roster.due(tx, settings, lead) if mates else ():
+        tx.signal(Wake(mate.session))
     return min(waits, default=None)
 
 
@@ -42,6 +53,16 @@ def call_off(tx: Tx, task: Task, status: Status, reason: str) -> bool:
     if ended and task.worker and task.status != "pending":
         turns.halt(tx, task.worker, reason)
     return ended
+
+
+def give(tx: Tx, task: Task, mate: Teammate) -> bool:
+    """False if the teammate's claim came too late."""
+    if not tasks.claim(tx, task, mate.session):
+        return False
+    words = task.message if task.worker else _briefing(tx, task)
+    inbox.put(tx, mate.session, Input(f"Your task is now {task.name}.\n\n{words or ''}".strip()))
+    tasks.change(tx, task.id, deadline=task.timeout and tx.now + task.timeout, message=None)
+    return True
 
 
 def _start(tx: Tx, task: Task) -> None:

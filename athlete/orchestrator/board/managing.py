@@ -1,6 +1,6 @@
 """task: the lead inspects, steers, stops, resumes, retries and reassigns what it delegated."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from pydantic import Field
@@ -8,8 +8,9 @@ from pydantic import Field
 from athlete.agent.view import clipped
 from athlete.config import Home, Settings
 from athlete.errors import UsageError
-from athlete.ledger import Tx, checks, inbox, journal, people, tasks, turns, worktrees
+from athlete.ledger import Tx, checks, inbox, journal, people, tasks, teammates, turns, worktrees
 from athlete.ledger.tasks import Task
+from athlete.ledger.teammates import Teammate
 from athlete.messages import Input, Reply, Result
 from athlete.orchestrator.board import dispatch, reports
 from athlete.orchestrator.board.declaring import Declared, executor_of
@@ -49,7 +50,7 @@ def task_tool(home: Home, settings: Settings) -> Tool[Any]:
             raise UsageError(f"You have no task {params.id!r}. The action list shows them.")
         if params.action == "inspect":
             return Outcome(await read(_inspect, settings, found))
-        change = _change(home, found, params)
+        change = _change(home, found, params, await read(teammates.of_lead, lead))
         if params.action in ("resume", "retry"):
             role = params.role if params.action == "retry" else None
             await read(_must_be_allowed, context.turn.session.person, found, role)
@@ -74,7 +75,9 @@ def _must_be_allowed(tx: Tx, person: int, task: Task, role: str | None) -> None:
         raise UsageError("The person has turned delegation off (/team). Retry with the role lead.")
 
 
-def _change(home: Home, task: Task, params: Manage) -> Callable[[Tx, Task], object]:
+def _change(
+    home: Home, task: Task, params: Manage, mates: Sequence[Teammate]
+) -> Callable[[Tx, Task], object]:
     action, message, ended = params.action, params.message, task.ended_at is not None
     if action in ("steer", "resume", "done", "fail") and not message.strip():
         raise UsageError(f"{action} needs a message.")
@@ -86,7 +89,9 @@ def _change(home: Home, task: Task, params: Manage) -> Callable[[Tx, Task], obje
         return lambda tx, now: _reopen(tx, now, message=message)
     if action == "retry" and (ended or params.role):
         again = Declared(name=task.name, brief=task.brief, command=task.command, check=task.check)
-        executor = executor_of(home, again.model_copy(update={"role": params.role or task.role}))
+        executor = executor_of(
+            home, again.model_copy(update={"role": params.role or task.role}), mates
+        )
         return lambda tx, now: _reopen(tx, now, message=message or None, worker=None, **executor)
     if action in ("done", "fail") and task.executor == "lead" and task.status == "active":
         if action == "fail":

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from athlete.ledger.tasks import Status, Task
+from athlete.ledger.teammates import Teammate
+from athlete.orchestrator.team import roster
 
 MOST_JOBS_AT_ONCE = 8
 
@@ -15,19 +17,26 @@ class Standing(NamedTuple):
 
 
 def assess(
-    unended: Sequence[Task], known: Mapping[int, tuple[str, Status]], workers: int
+    unended: Sequence[Task],
+    known: Mapping[int, tuple[str, Status]],
+    workers: int,
+    mates: Sequence[Teammate] = (),
 ) -> dict[int, Standing]:
     """Every ready task can be started at once: each has been given its share of the limits."""
     running = [task for task in unended if task.status != "pending"]
     busy = Counter(task.executor for task in running)
+    busy["team"] += roster.reading_mail(mates)
     writer = next(filter(_shares_the_workspace, running), None)
-    standings = {task.id: _under_way(task) for task in running}
+    standings = {task.id: _under_way(task, mates) for task in running}
     for task in unended:
         if task.status != "pending":
             continue
+        taker = roster.taker(task, mates) if task.executor == "team" else None
         if not (obstacle := _waits_for_others(task, known)):
             if task.executor == "job" and busy["job"] >= MOST_JOBS_AT_ONCE:
                 obstacle = f"{MOST_JOBS_AT_ONCE} jobs are running"
+            elif task.executor == "team" and not taker:
+                obstacle = "no teammate who could take it is free"
             elif task.executor in ("agent", "team") and busy["agent"] + busy["team"] >= workers:
                 obstacle = f"all {workers} workers are busy"
             elif writer and _shares_the_workspace(task):
@@ -37,6 +46,7 @@ def assess(
         )
         if not obstacle:
             busy[task.executor] += 1
+            mates = [it for it in mates if it is not taker]
             writer = task if _shares_the_workspace(task) else writer
     return standings
 
@@ -45,11 +55,14 @@ def _shares_the_workspace(task: Task) -> bool:
     return task.writes and not task.writes_apart
 
 
-def _under_way(task: Task) -> Standing:
+def _under_way(task: Task, mates: Sequence[Teammate]) -> Standing:
     if task.status == "merging":
         return Standing("merge", "its changes are being merged and checked")
     doer = {"job": "its command is running", "lead": "the lead has it"}
-    reason = doer.get(task.executor, f"{task.role} is working on it")
+    mate = next((it for it in mates if it.session == task.worker), None)
+    if mate and mate.plan == "submitted":
+        return Standing("active", f"the lead has yet to decide on {mate.name}'s plan")
+    reason = doer.get(task.executor, f"{mate.name if mate else task.role} is working on it")
     return Standing(
         "active", reason + f"; its check has failed {task.failures}×" * bool(task.failures)
     )

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from athlete.config import Settings
-from athlete.ledger import Tx, checks, requests, tasks, turns
+from athlete.ledger import Tx, checks, requests, tasks, teammates, turns
 from athlete.ledger.tasks import Task
 from athlete.messages import Json
 from athlete.orchestrator.board import dispatch
+from athlete.orchestrator.team import roster
 
 _ENDED_LISTED = 15
 _UNENDED_LISTED = 30
@@ -68,9 +69,13 @@ def line(row: Json) -> str:
     return f"{_MARKS[row['status']]} {row['id']} {row['title']}: {row['status']}; {reason}"
 
 
-def listing(tx: Tx, settings: Settings, lead: str, ended: int = _ENDED_LISTED) -> str:
+def listing(
+    tx: Tx, settings: Settings, lead: str, ended: int = _ENDED_LISTED, first: int = 0
+) -> str:
     """Each task is indented under the last that it comes after."""
-    found = rows(tx, settings, lead, tasks.latest_ended(tx, lead, ended))
+    found = rows(
+        tx, settings, lead, [it for it in tasks.latest_ended(tx, lead, ended) if it.id >= first]
+    )
     shown, depths = found[: ended + _UNENDED_LISTED], dict[int, int]()
     for row in shown:
         depths[row["id"]] = max((depths[it] + 1 for it in row["after"] if it in depths), default=0)
@@ -90,8 +95,18 @@ def briefing(tx: Tx, settings: Settings, lead: str) -> str | None:
 
 def activity(tx: Tx, settings: Settings, lead: str) -> str | None:
     """The board is "delegating" if it will move by itself, or "waiting" for a decision."""
-    state = None
+    state, mates = None, teammates.of_lead(tx, lead)
+    for mate in mates:
+        if mate.awake and _is_parked(tx, mate.session):
+            state = "waiting"
+        elif mate.awake and not mate.task:
+            return "delegating"
+    if mates and roster.due(tx, settings, lead):
+        return "delegating"
+    with_the_lead = {mate.session for mate in mates if mate.plan == "submitted"}
     for task, standing in dispatch.standings(tx, settings, lead, in_play=True):
+        if task.worker in with_the_lead:
+            continue
         if task.request_id or (
             task.worker and task.status != "pending" and _is_parked(tx, task.worker)
         ):

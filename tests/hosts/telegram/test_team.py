@@ -73,3 +73,18 @@ async def test_a_split_change_is_merged_despite_a_lie_a_conflict_and_two_kills(
     assert "Receipt: verified" in answer.text
     assert verify in answer.text
     assert "3 files changed: claim.txt, list.txt, result.txt" in answer.text
+
+
+async def test_one_message_follows_the_plan_across_a_restart(install, model, owner):
+    team = Team(model)
+    team.delegates({"name": "a", "role": "scout"}, {"name": "b", "role": "scout", "after": ["a"]})
+    team.will("a", held())
+    serve = await install.start("serve")
+    owner.says("go")
+    await owner.reads("it waits for a")
+    await until(lambda: install.rows("SELECT 1 FROM channel_state WHERE key LIKE 'plan:%'"))
+    await serve.kill()
+    await install.start("serve")
+    await until(lambda: any("b: done" in it.text for it in owner.received))
+    [plan] = [it for it in owner.received if it.silent]
+    assert "a: done" in plan.text

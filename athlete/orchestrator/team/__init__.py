@@ -1,0 +1,1 @@
+"""Teammates: named workers that last, write to each other, and claim tasks from the board."""
