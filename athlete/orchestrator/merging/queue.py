@@ -25,7 +25,7 @@ def step_aside(tx: Tx, worker: Session) -> None:
 def after_checks(tx: Tx, worker: Session, task: Task) -> str | None:
     """What became of its changes, in words. None if they have passed and are yet to be applied."""
     if not worker.in_worktree:
-        is_writer = task.writes and task.executor == "agent"
+        is_writer = task.writes and task.executor in ("agent", "team")
         return UNCHANGED if is_writer and not snapshots.may_have_changed(tx, worker.id) else ""
     if (worktree := worktrees.of_worker(tx, worker.id)).status == "merged":
         return worktree.outcome
