@@ -4,7 +4,7 @@
 BIN := .venv/bin
 INSTALL := sh .ci/install
 
-.PHONY: help run test lint real-model real-mcp constraints
+.PHONY: help run test lint bench real-model real-mcp constraints
 .NOTPARALLEL:
 
 help: ## List these commands
@@ -24,6 +24,12 @@ lint: ## Check style, formatting, types and the import layers
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+bench: ## Time the board, snapshots and skills at large sizes
+	@$(INSTALL) dev
+	$(BIN)/python -m tests.bench.board
+	$(BIN)/python -m tests.bench.large_workspace
+	$(BIN)/python -m tests.bench.many_skills
 
 real-model: ## Run a task on a real local model; downloads 3.4 GB once (or set GGUF=your.gguf)
 	@$(INSTALL) dev real-model

@@ -39,6 +39,7 @@ def _stop_part(caller: Caller, argument: str) -> str | None:
         return f"Stopped {task}." if stopped else f"{task} had already ended."
     if (mate := teammates.named(tx, lead, argument.lower())) and mate.status != "left":
         turns.stop(tx, mate.session)
+        inbox.put(tx, lead, Note(f"The person stopped {mate.name}, who has left the team."))
         return f"Stopped {mate.name}, who has left the team."
     for job in jobs.recent(tx, caller.person, 0):
         if argument in (str(job.id), f"job {job.id}") and jobs.mark_stopping(tx, job.id):
