@@ -64,7 +64,7 @@ class Receipt:
         if "failed" in statuses:
             return "failed"
         proved = any(it.status == "passed" and it.source != "reviewer" for it in self.findings)
-        return "verified" if proved and "not run" not in statuses else "unchecked"
+        return "verified" if proved and statuses == {"passed"} else "unchecked"
 
     @property
     def tests(self) -> list[str]:

@@ -25,6 +25,8 @@ from athlete.tools import policy
 from athlete.workspace import project
 from athlete.workspace.snapshots import Recorder, SnapshotError, Store
 
+_MOST_RUN_AGAIN = 50
+
 
 @dataclass(frozen=True)
 class _Work:
@@ -121,6 +123,14 @@ class Verifier:
         if not (commands or work.has_changes):
             receipts.account(tx, (it for it in work.spans if it.account != "stopped"), "given")
             return _answer(tx, turn, None)
+        # What a task proved may have been undone by a later one, so it is proved again.
+        outdated = (
+            it
+            for it in _of_tasks(tx, turn)
+            if it.passed and Finding.of(it, "task").status == "stale"
+        )
+        again = list(dict.fromkeys(it.command for it in outdated))[:_MOST_RUN_AGAIN]
+        commands = list(dict.fromkeys([*commands, *again]))
         if (findings := _run(tx, turn, commands)) is None:
             return False
         is_reviewed = self.settings.team.review and work.has_changes and work.receipt.changes

@@ -157,6 +157,13 @@ async def test_a_teammate_cannot_write_until_the_lead_approves_its_plan(inside, 
     assert (inside.workspace / "a").exists()
 
 
+async def test_a_teammate_that_owes_a_plan_cannot_finish_its_task_without_one(inside, team):
+    await lead_does(inside, team, LOAD, spawn("ann", plan_first=True), assign("ann", "make"))
+    await rests(inside)
+    assert "Teammate ann says" in str(team.heard("lead"))
+    assert (await board(inside))["make"]["status"] == "active"
+
+
 async def test_a_shutdown_is_the_teammates_to_decide_once(inside, team):
     accept = use("mail", shutdown="accept")
     team.will("ann", use("mail", shutdown="decline", text="Busy"), accept, "Staying", accept)

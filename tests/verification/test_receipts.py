@@ -202,10 +202,11 @@ async def test_workers_changes_and_current_checks_are_in_the_leads_receipt(insid
     await until(lambda: team.requests["b"])
     await inside.ask("how is it going?")
     assert inside.receipt == ""
+    assert "still working" in await inside.ask("/undo")
     last.wait.set()
     await inside.hears()
     assert inside.receipt.startswith("Receipt: verified\n- 2 files changed: `a`, `b`")
-    assert "Stale: `test -e a`" in inside.receipt
+    assert "Passed: `test -e a`" in inside.receipt
     assert "Passed: `test -e b`" in inside.receipt
     assert [it["evidence"]["stale"] for it in (await board(inside)).values()] == [True, False]
 
@@ -219,6 +220,18 @@ async def test_run_exits_with_3_until_its_check_passes_even_across_continue(inst
     passed = await install.run("run", "--continue", "again")
     assert passed.code == 0
     assert passed.out.endswith("verified\n- 1 file changed: `a`\n- Passed: `test -e a`\n")
+
+
+async def test_a_check_that_a_later_task_broke_fails_the_work(inside, model):
+    team = Team(model)
+    team.delegates(
+        {"name": "a", "check": "! test -e b"}, {"name": "b", "check": "test -e b", "after": ["a"]}
+    )
+    team.will("b", write("b"))
+    await inside.ask("go")
+    await inside.hears()
+    assert inside.receipt.startswith("Receipt: failed")
+    assert "Failed: `! test -e b`" in inside.receipt
 
 
 async def test_work_is_not_verified_while_a_task_is_left_failed(inside, model):

@@ -298,9 +298,9 @@ async def test_workers_of_a_read_only_lead_still_report(inside, team):
 
 
 async def test_the_lead_is_told_when_a_teammate_changed_nothing(inside, team):
-    spawn = use("team", action="spawn", members=[{"name": "ann", "plan_first": True}])
+    spawn = use("team", action="spawn", members=[{"name": "ann"}])
     team.will("lead", use("load_skill", name="teammates"), spawn)
     team.delegates({"name": "a", "role": "ann"})
-    team.will("ann", use("write_file", path="a.txt", content="a"), "All done")
+    team.will("ann", "All done")
     await inside.ask("go")
     assert "It changed no files" in await told_of(inside, "Task a")

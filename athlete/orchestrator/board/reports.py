@@ -103,7 +103,9 @@ def activity(tx: Tx, settings: Settings, lead: str) -> str | None:
             return "delegating"
     if mates and roster.due(tx, settings, lead):
         return "delegating"
-    with_the_lead = {mate.session for mate in mates if mate.plan == "submitted"}
+    with_the_lead = {
+        it.session for it in mates if it.plan in ("owed", "submitted") and not it.awake
+    }
     for task, standing in dispatch.standings(tx, settings, lead, in_play=True):
         if task.worker in with_the_lead:
             continue

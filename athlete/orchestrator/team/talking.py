@@ -104,7 +104,7 @@ def decide_shutdown(tx: Tx, session: str, text: str, *, accept: bool) -> Outcome
 def answers_lead(tx: Tx, turn: Turn) -> bool:
     """If the teammate's answer is no report on a task, end the turn and pass it to the lead."""
     mate = teammates.get(tx, turn.session.id)
-    if mate.task and mate.plan != "submitted":
+    if mate.task and mate.plan not in ("owed", "submitted"):
         return False
     turn.become(tx, "done")
     if mate.status == "leaving" and inbox.ready_in(tx, mate.session) is None:

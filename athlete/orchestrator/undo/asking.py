@@ -4,7 +4,7 @@ import json
 
 from athlete.config import Settings
 from athlete.errors import UsageError
-from athlete.ledger import Tx, errands, inbox, people, requests, turns
+from athlete.ledger import Tx, errands, inbox, people, requests, tasks, turns
 from athlete.ledger.errands import Action, Errand
 from athlete.ledger.requests import Request
 from athlete.ledger.sessions import Session
@@ -30,6 +30,8 @@ def must_be_allowed(tx: Tx, settings: Settings, session: Session, action: Action
             f"This session is read-only, and {action} changes files. See /permissions."
         )
     if (turn := turns.open_turn(tx, session.id)) and turn.status == "running":
+        raise UsageError(_BUSY)
+    if any(it.worker and it.status != "pending" for it in tasks.unended(tx, session.id)):
         raise UsageError(_BUSY)
 
 

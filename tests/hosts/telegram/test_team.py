@@ -17,9 +17,10 @@ async def test_a_split_change_is_merged_despite_a_lie_a_conflict_and_two_kills(
     verify = "test $(sort -u list.txt claim.txt | wc -l) = 4"
     write(root, {".athlete/project.json": json.dumps({"verify": [verify]})})
     before, team = history(root), Team(model)
-    counted = "echo ran >> ../scratch/checks"
+    # Only in the worktree: the check runs once more in the workspace, after the later merges.
+    counted = f"echo ran >> ../scratch/checks && {WAIT_FOR_GO}"
     team.delegates(
-        {"name": "honest", "check": f"{counted}; {WAIT_FOR_GO}; grep -x honest list.txt"},
+        {"name": "honest", "check": f"{counted}; grep -x honest list.txt"},
         {"name": "clasher", "check": "grep -x honest list.txt && grep -x clasher list.txt"},
         {"name": "liar", "check": "grep -x true claim.txt"},
     )
