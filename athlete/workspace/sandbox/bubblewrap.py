@@ -17,9 +17,9 @@ REMEDY = (
 _SYSTEM = ("usr", "bin", "sbin", "lib*", "nix/store", "sys/devices/system/cpu")
 # Not all of /etc: root owns the shadow file and the host's keys, and needs no capability for them.
 _ETC = """
-    alternatives ld.so.c* passwd group nsswitch.conf hosts resolv.conf services protocols localtime
-    os-release mime.types gitconfig fonts python3* java* perl R texmf ImageMagick* libreoffice
-    maven/m2.conf maven/logging ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates
+    alternatives ld.so.cache passwd group nsswitch.conf hosts resolv.conf services protocols localtime
+    os-release mime.types gitconfig fonts java* R texmf ImageMagick* libreoffice
+    maven/m2.conf maven/logging ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates/extracted
     crypto-policies pki/ca-trust pki/tls/certs pki/tls/cert.pem pki/tls/openssl.cnf
 """
 _ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--new-session", "--die-with-parent")
