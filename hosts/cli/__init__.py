@@ -1,9 +1,16 @@
 """The command line. Commands import what is heavy when they run, so that --help is instant."""
 
+import atexit
+import gc
 import sys
 
 
 def main() -> None:
+    # Imports build much and drop little, so collecting often while they run, or once more at
+    # exit, is time spent for nothing.
+    gc.set_threshold(10_000, 20)
+    atexit.register(gc.freeze)
+
     from athlete.errors import AthleteError, UsageError
     from athlete.redaction import redact
 

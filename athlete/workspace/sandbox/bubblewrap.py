@@ -17,8 +17,8 @@ REMEDY = (
 _SYSTEM = ("usr", "bin", "sbin", "lib*", "nix/store", "sys/devices/system/cpu")
 # Not all of /etc: root owns the shadow file and the host's keys, and needs no capability for them.
 _ETC = """
-    alternatives ld.so.cache passwd group nsswitch.conf hosts resolv.conf services protocols localtime
-    os-release mime.types gitconfig fonts java* R texmf ImageMagick* libreoffice
+    alternatives ld.so.cache passwd group nsswitch.conf hosts resolv.conf services protocols
+    localtime os-release mime.types gitconfig fonts java* R texmf ImageMagick* libreoffice
     maven/m2.conf maven/logging ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates/extracted
     crypto-policies pki/ca-trust pki/tls/certs pki/tls/cert.pem pki/tls/openssl.cnf
 """
