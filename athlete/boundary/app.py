@@ -147,8 +147,7 @@ class Athlete:
             chosen = session or snapshots.latest_session(tx, people.OWNER, workspace, undone=undone)
             if not chosen:
                 return False
-            if not (found := sessions.find(tx, None, chosen)):
-                raise UsageError(f"There is no session {session}. `athlete sessions` lists them.")
+            found = sessions.require(tx, chosen)
             ask_for(tx, self.settings, found, action, direct=True)
             return True
 
@@ -167,12 +166,7 @@ class Athlete:
         """Stop one session, or all. Return those that had work under way."""
 
         def stop(tx: Tx) -> list[str]:
-            if not session:
-                chosen = turns.busy_sessions(tx)
-            elif found := sessions.find(tx, None, session):
-                chosen = [found.id]
-            else:
-                raise UsageError(f"There is no session {session}. `athlete sessions` lists them.")
+            chosen = [sessions.require(tx, session).id] if session else turns.busy_sessions(tx)
             return [it for it in chosen if turns.stop(tx, it)]
 
         return await self._write(stop)
@@ -249,9 +243,7 @@ class Athlete:
 
     async def tools(self, session: str | None = None, workspace: Path | None = None) -> list[Json]:
         """As that session has them, or else as a new one of the owner's in `workspace` would."""
-        found = await self._read(sessions.find, None, session) if session else None
-        if session and not found:
-            raise UsageError(f"There is no session {session}. `athlete sessions` lists them.")
+        found = await self._read(sessions.require, session) if session else None
         workspace = workspace or self._desk.workspace_for(people.OWNER)
         return await queries.tool_rows(self._desk, found or sessions.blank(workspace))
 

@@ -103,9 +103,7 @@ def grant_rows(tx: Tx, desk: Desk) -> list[Json]:
 
 
 def decision_rows(tx: Tx, desk: Desk, session: str | None, limit: int) -> list[Json]:
-    found = sessions.find(tx, None, session) if session else None
-    if session and not found:
-        raise UsageError(f"There is no session {session}. `athlete sessions` lists them.")
+    found = sessions.require(tx, session) if session else None
     return [
         asdict(it) | {"decided_at": _time(desk, moment)}
         for it, moment in decisions.recent(tx, found.id if found else None, limit)
@@ -114,9 +112,7 @@ def decision_rows(tx: Tx, desk: Desk, session: str | None, limit: int) -> list[J
 
 def task_rows(tx: Tx, desk: Desk, session: str | None) -> list[Json]:
     """Every task that has not ended, and the latest that have."""
-    found = sessions.find(tx, None, session) if session else None
-    if session and not found:
-        raise UsageError(f"There is no session {session}. `athlete sessions` lists them.")
+    found = sessions.require(tx, session) if session else None
     leads = [found.id] if found else tasks.busy_leads(tx)
     rows = [row for lead in leads for row in reports.rows(tx, desk.settings, lead)]
     ended = tasks.latest_ended(tx, found.id if found else None, _ENDED_TASKS_LISTED)
@@ -124,9 +120,7 @@ def task_rows(tx: Tx, desk: Desk, session: str | None) -> list[Json]:
 
 
 def team_rows(tx: Tx, desk: Desk, session: str | None) -> list[Json]:
-    found = sessions.find(tx, None, session) if session else None
-    if session and not found:
-        raise UsageError(f"There is no session {session}. `athlete sessions` lists them.")
+    found = sessions.require(tx, session) if session else None
     mates = teammates.of_lead(tx, found.id) if found else teammates.everyone(tx)
     return [roster.row(tx, desk.settings, it) for it in mates]
 

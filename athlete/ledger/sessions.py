@@ -10,7 +10,7 @@ from sqlalchemy import Row, bindparam, case, insert, or_, select, update
 
 from athlete.config import Profile
 from athlete.config.settings import Thinking
-from athlete.errors import AthleteError
+from athlete.errors import AthleteError, UsageError
 from athlete.ledger import dialect, people, schema
 from athlete.ledger.schema import seen_files, sessions, started_calls
 from athlete.ledger.store import Tx
@@ -162,6 +162,13 @@ def find(tx: Tx, person: int | None, reference: str) -> Session | None:
         query = query.where(sessions.c.person_id == person, sessions.c.lead_id.is_(None))
     row = tx.run(query.order_by(sessions.c.person_id)).first()
     return from_row(row) if row else None
+
+
+def require(tx: Tx, reference: str) -> Session:
+    """Anyone's session, by id or by name, as the owner's command line names it."""
+    if found := find(tx, None, reference):
+        return found
+    raise UsageError(f"There is no session {reference}. `athlete sessions` lists them.")
 
 
 def recent(

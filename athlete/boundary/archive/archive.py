@@ -9,7 +9,6 @@ from pathlib import Path
 from athlete.boundary import naming, queries
 from athlete.boundary.archive import copies, transcript
 from athlete.boundary.desk import Desk
-from athlete.errors import UsageError
 from athlete.files import remove
 from athlete.ledger import (
     Tx,
@@ -43,13 +42,13 @@ class Archive:
 
     async def name(self, reference: str, name: str) -> Json:
         def rename(tx: Tx) -> Json:
-            naming.rename(tx, session := _find(tx, reference), name)
+            naming.rename(tx, session := sessions.require(tx, reference), name)
             return self._row(tx, session.id)
 
         return await self._write(rename)
 
     async def fork(self, reference: str, name: str | None = None) -> Json:
-        source = await self._read(_find, reference)
+        source = await self._read(sessions.require, reference)
         return await self.describe(await copies.fork(self._desk, source, name))
 
     async def markdown(self, reference: str) -> str:
@@ -82,7 +81,7 @@ class Archive:
         """
 
         def stop(tx: Tx) -> tuple[str, list[int], int]:
-            session = _find(tx, reference).id
+            session = sessions.require(tx, reference).id
             turns.stop(tx, session)
             forgetting.leave_session(tx, session)
             stopping = [job.id for job in jobs.with_status(tx, "stopping", session)]
@@ -113,15 +112,9 @@ class Archive:
         return await self._read(read)
 
     def _row(self, tx: Tx, reference: str) -> Json:
-        return queries.session_row(tx, self._desk, _find(tx, reference))
-
-
-def _find(tx: Tx, reference: str) -> Session:
-    if found := sessions.find(tx, None, reference):
-        return found
-    raise UsageError(f"There is no session {reference}. `athlete sessions` lists them.")
+        return queries.session_row(tx, self._desk, sessions.require(tx, reference))
 
 
 def _with_history(tx: Tx, reference: str) -> tuple[Session, journal.Timed]:
-    session = _find(tx, reference)
+    session = sessions.require(tx, reference)
     return session, journal.timed(tx, session.id)
