@@ -11,7 +11,7 @@ from athlete.boundary.archive import Archive
 from athlete.boundary.assembly import Assembly, Work
 from athlete.boundary.channel import Channel, Traits
 from athlete.boundary.desk import Desk
-from athlete.boundary.memory import Memories
+from athlete.boundary.listings import Listings
 from athlete.boundary.terminal import Terminal
 from athlete.boundary.worktrees import Worktrees
 from athlete.config import Home, Settings
@@ -42,15 +42,13 @@ if TYPE_CHECKING:
     from athlete.boundary.workflows import Workflows
 
 
-class Athlete:
+class Athlete(Listings):
     def __init__(self, desk: Desk, bus: Bus) -> None:
+        super().__init__(desk)
         self._desk = desk
-        self._read, self._write = desk.ledger.read, desk.ledger.write
-        self.home = desk.home
-        self.settings = desk.settings
+        self._write = desk.ledger.write
         self.listening = bus.listening
         self.archive = Archive(desk)
-        self.memory = Memories(desk)
         self.worktrees = Worktrees(desk)
 
     @classmethod
@@ -187,13 +185,7 @@ class Athlete:
         """Pause, resume or cancel anyone's schedule. Return what to tell the owner."""
         return await self._write(managing.change, None, schedule, action)
 
-    # Listings
-
-    async def status(self) -> Json:
-        return await self._read(queries.status, self._desk)
-
-    async def sessions(self, limit: int | None = None) -> list[Json]:
-        return await self._read(queries.session_rows, self._desk, None, limit)
+    # Listings that need the tools
 
     async def timeline(
         self,
@@ -208,51 +200,6 @@ class Athlete:
 
         steps = limit or timeline.PAGE
         return await self._read(timeline.read, self._desk, session, before, since, steps)
-
-    async def requests(self) -> list[Json]:
-        return await self._read(queries.request_rows, self._desk, people.OWNER)
-
-    async def grants(self) -> list[Json]:
-        return await self._read(queries.grant_rows, self._desk)
-
-    async def gate_decisions(self, session: str | None = None, limit: int = 50) -> list[Json]:
-        return await self._read(queries.decision_rows, self._desk, session, limit)
-
-    async def tasks(self, session: str | None = None) -> list[Json]:
-        rows = await self._read(queries.task_rows, self._desk, session)
-        evidence = (it["evidence"] for it in rows if it["status"] == "done" and it["evidence"])
-        roots = {Path(it["workspace"]) for it in evidence if it["files"]}
-        for root in filter(Path.is_dir, roots):
-            await self._desk.undo.recorder.look(root)
-        return await self._read(queries.task_rows, self._desk, session) if roots else rows
-
-    async def team(self, session: str | None = None) -> list[Json]:
-        return await self._read(queries.team_rows, self._desk, session)
-
-    async def jobs(self) -> list[Json]:
-        return await self._read(queries.job_rows, self._desk, None)
-
-    async def schedules(self) -> list[Json]:
-        return await self._read(managing.rows, None)
-
-    async def workers(self) -> list[Json]:
-        return await self._read(queries.worker_rows)
-
-    async def outbox(self) -> list[Json]:
-        return await self._read(queries.outbox_rows, self._desk)
-
-    async def accounts(self) -> list[Json]:
-        return await self._read(queries.account_rows)
-
-    async def has_answered(self, channel: str, since: float) -> bool:
-        return await self._read(outbox.has_answered, channel, since)
-
-    async def is_served(self, channel: str = channels.SERVER) -> bool:
-        return await self._read(channels.is_served, channel)
-
-    async def runs_here(self) -> bool:
-        """Whether `serve` or `worker` is running on this machine."""
-        return await self._read(machines.runs_here)
 
     async def tools(self, session: str | None = None, workspace: Path | None = None) -> list[Json]:
         """As that session has them, or else as a new one of the owner's in `workspace` would."""

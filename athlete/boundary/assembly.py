@@ -7,28 +7,27 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
-from athlete import builtin, logs
+from athlete import builtin
 from athlete.agent import Agent
 from athlete.agent.calling import ModelCaller
 from athlete.boundary import commands, retention
-from athlete.boundary.backup import gate as backup_gate
-from athlete.boundary.desk import Desk
+from athlete.boundary.desk import Desk, Records
 from athlete.config import Home, Settings
 from athlete.errors import AthleteError
 from athlete.events import Bus, Changed
 from athlete.language import tr
-from athlete.ledger import Ledger, channels, machines, people, postings
+from athlete.ledger import channels, machines, people, postings
 from athlete.ledger.turns import Turn
 from athlete.mcp import McpSource
-from athlete.memory import Memory
+from athlete.memory.source import Memory
 from athlete.mineru import MineruTools, skills_off
-from athlete.orchestrator import Orchestrator
 from athlete.orchestrator.board.source import BoardTools
 from athlete.orchestrator.duty import Duty
 from athlete.orchestrator.hearing import Hearing
 from athlete.orchestrator.judge import Judge
 from athlete.orchestrator.merging.keeper import Keeper
 from athlete.orchestrator.merging.merger import Merger
+from athlete.orchestrator.orchestrator import Orchestrator
 from athlete.orchestrator.remote import placing
 from athlete.orchestrator.remote.homeside import Homeside
 from athlete.orchestrator.remote.patrol import patrol
@@ -41,14 +40,12 @@ from athlete.orchestrator.verifying import Verifier
 from athlete.orchestrator.workflows.hooks import Stages
 from athlete.providers import Catalog, ModelClient
 from athlete.providers.prices import Prices
-from athlete.schedules import ScheduleTools
+from athlete.schedules.source import ScheduleTools
 from athlete.skills import Skills
 from athlete.tools import Gate, Registry, Source, Tool
 from athlete.voice import Transcriber
 from athlete.web import WebTools
-from athlete.workspace.jobs import Jobs
 from athlete.workspace.paths import make_workspace
-from athlete.workspace.snapshots import Recorder
 
 if TYPE_CHECKING:
     from athlete.orchestrator.remote.worker import Worker
@@ -85,21 +82,16 @@ class Assembly:
                 "host": Source(host_tools),
             }
         )
-        home.create()
-        logs.configure(home.logs, settings.log.level)
         if work == "serve":
             stack.enter_context(_only_server(home))
-        with backup_gate.steady(home):
-            shell, ledger = Jobs(home, settings), Ledger(home, settings, self.bus)
-        stack.callback(ledger.close)
+        records = Records.open(home, settings, stack, self.bus)
+        ledger, shell, recorder = records.ledger, records.jobs, records.recorder
         ledger.is_patient = work != "none"
-        recorder = Recorder(home, settings, ledger)
-        stack.push_async_callback(recorder.close)
         undo = Undo(home, settings, ledger, shell, recorder)
         keeper = Keeper(home, ledger, shell, recorder)
         stack.push_async_callback(keeper.close)
         stack.push_async_callback(registry.close)
-        desk = Desk(home, settings, ledger, shell, catalog, registry, undo, keeper)
+        desk = Desk(home, settings, ledger, shell, recorder, catalog, registry, undo, keeper)
         undo.inquiries.update({name: partial(it, desk) for name, it in commands.INQUIRIES.items()})
         return desk
 
@@ -176,6 +168,7 @@ class Assembly:
 
 @contextmanager
 def _only_server(home: Home) -> Iterator[None]:
+    home.create()
     with (home.root / "serve.lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

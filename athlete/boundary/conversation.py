@@ -9,7 +9,7 @@ from typing import Any, Self, Unpack
 
 from athlete.boundary.app import Athlete
 from athlete.boundary.desk import choose_workspace
-from athlete.boundary.send_file import send_file
+from athlete.boundary.sending import send_file
 from athlete.boundary.terminal import Choice, Terminal
 from athlete.config import settings_for, trust
 from athlete.errors import UsageError

@@ -4,7 +4,7 @@ import asyncio
 import time
 from pathlib import Path
 
-from athlete.boundary.desk import Desk
+from athlete.boundary.desk import Records
 from athlete.errors import UsageError
 from athlete.language import tr
 from athlete.ledger import Tx, facts, people
@@ -19,7 +19,7 @@ _AT_ONCE = 100  # facts imported in one transaction, so that chats are not held 
 class Memories:
     """Each method reaches the facts of one `person`, who is the owner unless named."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: Records) -> None:
         self._desk = desk
         self._read, self._write = desk.ledger.read, desk.ledger.write
 
@@ -60,7 +60,7 @@ class Memories:
 
 
 def rows(
-    tx: Tx, desk: Desk, person: int, query: str, limit: int | None, only_candidates: bool = False
+    tx: Tx, desk: Records, person: int, query: str, limit: int | None, only_candidates: bool = False
 ) -> list[Json]:
     _known(tx, person)
     if query.strip():
@@ -72,7 +72,7 @@ def rows(
     return [_row(desk, it, revisions.get(it.id, [])) for it in found]
 
 
-def confirm(tx: Tx, desk: Desk, person: int, number: int) -> Json:
+def confirm(tx: Tx, desk: Records, person: int, number: int) -> Json:
     fact = facts.get(tx, person, number)
     facts.confirm(tx, person, fact, staleness.fingerprints(fact.workspace, fact.files))
     return _row(desk, facts.get(tx, person, number), facts.superseded_by(tx, person, [fact])[::-1])
@@ -88,7 +88,7 @@ def _known(tx: Tx, person: int) -> int:
     return person
 
 
-def _row(desk: Desk, fact: Fact, revisions: list[Fact]) -> Json:
+def _row(desk: Records, fact: Fact, revisions: list[Fact]) -> Json:
     def revision(it: Fact) -> Json:
         saved_at = desk.local_time(it.at).isoformat(timespec="seconds")
         return {

@@ -3,7 +3,7 @@
 from contextlib import aclosing
 from dataclasses import asdict
 
-from athlete.boundary.desk import Desk
+from athlete.boundary.desk import Desk, Records
 from athlete.errors import UsageError
 from athlete.language import tr
 from athlete.ledger import (
@@ -35,7 +35,7 @@ _ENDED_TASKS_LISTED = 1000
 _LONGEST_SEARCH = 200
 
 
-def _time(desk: Desk, moment: float) -> str:
+def _time(desk: Records, moment: float) -> str:
     return desk.local_time(moment).isoformat(timespec="seconds")
 
 
@@ -43,7 +43,7 @@ def _whose(session: Session) -> str:
     return "owner" if session.is_owners else f"guest {session.person}"
 
 
-def state_of(tx: Tx, desk: Desk, session: str) -> str:
+def state_of(tx: Tx, desk: Records, session: str) -> str:
     turn = turns.open_turn(tx, session)
     if turn and turn.status == "running":
         return "working" if tx.is_alive(turn.process) else "interrupted"
@@ -55,7 +55,7 @@ def state_of(tx: Tx, desk: Desk, session: str) -> str:
     return board or ("waiting" if turn or requests.pending_in(tx, session) else "idle")
 
 
-def session_row(tx: Tx, desk: Desk, session: Session) -> Json:
+def session_row(tx: Tx, desk: Records, session: Session) -> Json:
     return {
         "id": session.id,
         "name": session.name,
@@ -72,7 +72,7 @@ def session_row(tx: Tx, desk: Desk, session: Session) -> Json:
     }
 
 
-def session_rows(tx: Tx, desk: Desk, person: int | None, limit: int | None) -> list[Json]:
+def session_rows(tx: Tx, desk: Records, person: int | None, limit: int | None) -> list[Json]:
     return [session_row(tx, desk, session) for session in sessions.recent(tx, person, limit)]
 
 
@@ -82,7 +82,9 @@ def search_words(text: str) -> str:
     return text
 
 
-async def search_rows(desk: Desk, person: int | None, text: str, limit: int | None) -> list[Json]:
+async def search_rows(
+    desk: Records, person: int | None, text: str, limit: int | None
+) -> list[Json]:
     def row(tx: Tx, session: str, match: str) -> Json:
         return session_row(tx, desk, sessions.get(tx, session)) | {"match": redact(match)}
 
@@ -95,7 +97,7 @@ async def search_rows(desk: Desk, person: int | None, text: str, limit: int | No
     return rows
 
 
-def request_rows(tx: Tx, desk: Desk, person: int) -> list[Json]:
+def request_rows(tx: Tx, desk: Records, person: int) -> list[Json]:
     return [
         {
             "id": request.id,
@@ -115,7 +117,7 @@ def request_rows(tx: Tx, desk: Desk, person: int) -> list[Json]:
     ]
 
 
-def grant_rows(tx: Tx, desk: Desk) -> list[Json]:
+def grant_rows(tx: Tx, desk: Records) -> list[Json]:
     return [
         asdict(it)
         | {"scope": "session" if it.session else "always", "granted_at": _time(desk, it.granted_at)}
@@ -123,7 +125,7 @@ def grant_rows(tx: Tx, desk: Desk) -> list[Json]:
     ]
 
 
-def decision_rows(tx: Tx, desk: Desk, session: str | None, limit: int) -> list[Json]:
+def decision_rows(tx: Tx, desk: Records, session: str | None, limit: int) -> list[Json]:
     found = sessions.require(tx, session) if session else None
     return [
         asdict(it) | {"decided_at": _time(desk, moment)}
@@ -131,7 +133,7 @@ def decision_rows(tx: Tx, desk: Desk, session: str | None, limit: int) -> list[J
     ]
 
 
-def task_rows(tx: Tx, desk: Desk, session: str | None) -> list[Json]:
+def task_rows(tx: Tx, desk: Records, session: str | None) -> list[Json]:
     """Every task that has not ended, and the latest that have."""
     found = sessions.require(tx, session) if session else None
     leads = [found.id] if found else tasks.busy_leads(tx)
@@ -140,13 +142,15 @@ def task_rows(tx: Tx, desk: Desk, session: str | None) -> list[Json]:
     return sorted(rows + [reports.ended_row(tx, it) for it in ended], key=lambda it: it["id"])
 
 
-def team_rows(tx: Tx, desk: Desk, session: str | None) -> list[Json]:
+def team_rows(tx: Tx, desk: Records, session: str | None) -> list[Json]:
     found = sessions.require(tx, session) if session else None
     mates = teammates.of_lead(tx, found.id) if found else teammates.everyone(tx)
     return [roster.row(tx, desk.settings, it) for it in mates]
 
 
-def job_rows(tx: Tx, desk: Desk, person: int | None, ended: int = _ENDED_JOBS_LISTED) -> list[Json]:
+def job_rows(
+    tx: Tx, desk: Records, person: int | None, ended: int = _ENDED_JOBS_LISTED
+) -> list[Json]:
     rows = []
     for job in jobs.recent(tx, person, ended):
         process = desk.jobs.process(job.session, job.id)
@@ -174,7 +178,7 @@ def account_rows(tx: Tx) -> list[Json]:
     ]
 
 
-def channel_rows(tx: Tx, desk: Desk) -> list[Json]:
+def channel_rows(tx: Tx, desk: Records) -> list[Json]:
     rows = []
     for name in channels.names(tx):
         health = channels.load(tx, name, channels.HEALTH) or {}
@@ -185,7 +189,17 @@ def channel_rows(tx: Tx, desk: Desk) -> list[Json]:
     return rows
 
 
-def status(tx: Tx, desk: Desk) -> Json:
+def channel_health(channel: Json) -> str:
+    serving = tr("polling") if channel["serving"] else tr("not served")
+    return tr(
+        "{name}: {health} (last good poll: {time})",
+        name=channel["name"],
+        health=channel["problem"] or serving,
+        time=channel["last_poll"] or tr("never"),
+    )
+
+
+def status(tx: Tx, desk: Records) -> Json:
     return {
         "home": str(desk.home.root),
         "model": desk.settings.provider.model or None,
@@ -203,7 +217,7 @@ def status(tx: Tx, desk: Desk) -> Json:
     }
 
 
-def outbox_rows(tx: Tx, desk: Desk, limit: int | None = None) -> list[Json]:
+def outbox_rows(tx: Tx, desk: Records, limit: int | None = None) -> list[Json]:
     return [it | {"queued_at": _time(desk, it["queued_at"])} for it in outbox.unsent(tx, limit)]
 
 

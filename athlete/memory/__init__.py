@@ -1,5 +1,1 @@
 """Long-term memory: the tools that write and search it, and the facts that are offered unasked."""
-
-from athlete.memory.source import Memory
-
-__all__ = ["Memory"]

@@ -1,4 +1,4 @@
-"""The tree of commands. Each is imported and built only when it is called or listed."""
+"""The tree of commands. Each is imported and built only when it is called."""
 
 import importlib
 from collections import UserDict
@@ -9,8 +9,8 @@ from typer.core import TyperGroup
 
 from . import chat
 
-# By panel: each command's module, and then the function or the group of commands in it.
-_PANELS = {
+# By section of --help: each command's module, and then the function or the group of commands in it.
+_SECTIONS = {
     "Work": {
         "run": "oneshot.run",
         "serve": "serve.serve",
@@ -58,30 +58,44 @@ _PANELS = {
 }
 
 
+def _find(place: str) -> Any:
+    module, _, attribute = place.partition(".")
+    return getattr(importlib.import_module(f".{module}", __package__), attribute)
+
+
+def _summary(found: Any) -> str:
+    words = found.info.help if isinstance(found, typer.Typer) else found.__doc__
+    return str(words).partition("\n")[0]
+
+
 class _Commands(UserDict[str, Any]):
     def __getitem__(self, name: str) -> Any:
-        panel, place = self.data[name]
-        module, _, attribute = place.partition(".")
-        found = getattr(importlib.import_module(f".{module}", __package__), attribute)
-        alone = typer.Typer(add_completion=False)
-        if isinstance(found, typer.Typer):
-            alone.add_typer(found, name=name, rich_help_panel=panel)
+        alone = typer.Typer(add_completion=False, rich_markup_mode=None)
+        if isinstance(found := _find(self.data[name]), typer.Typer):
+            alone.add_typer(found, name=name)
         else:
-            alone.command(name, rich_help_panel=panel)(found)
-        return typer.main.get_group(alone).commands[name]
+            alone.command(name)(found)
+        command = typer.main.get_group(alone).commands[name]
+        for below in getattr(command, "commands", {}).values():  # or --help would cut it short
+            below.short_help = below.help.partition("\n")[0]
+        return command
 
 
 class _Root(TyperGroup):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.commands = _Commands(
-            (name, (panel, place)) for panel in _PANELS for name, place in _PANELS[panel].items()
-        )
+        self.commands = _Commands(it for places in _SECTIONS.values() for it in places.items())
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for heading, places in _SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name, _summary(_find(it))) for name, it in places.items()])
 
 
 app = typer.Typer(
     cls=_Root,
     help="An agent that you give real work to. With no command, opens a chat.",
+    rich_markup_mode=None,  # Rich would double the time that --help takes
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

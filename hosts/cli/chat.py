@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from . import context, setup
+from . import context
 from .context import Continue, Directory, Fork, Model, Name, Permissions, Role, SessionName
 
 if TYPE_CHECKING:
@@ -41,8 +41,11 @@ def chat(
         return
     from .conversation import converse
 
-    has_model = context.settings_for(directory, model)[1].provider.model
-    notes = setup.before_first_chat() if sys.stdin.isatty() and not has_model else []
+    notes = []
+    if not context.settings_for(directory, model)[1].provider.model and sys.stdin.isatty():
+        from .setup import before_first_chat
+
+        notes = before_first_chat()
     can_draw = (
         sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM", "") not in _DUMB
     )

@@ -7,7 +7,7 @@ import typer
 from athlete.language import tr
 
 from . import context
-from .context import AsJson, ask, note
+from .context import AsJson, look, note
 from .display import print_rows
 
 ledger = typer.Typer(help="Move the ledger to PostgreSQL.", no_args_is_help=True)
@@ -39,7 +39,7 @@ def worker(label: Labels = None, slots: Slots = SLOTS, exclusive: Exclusive = Fa
 
 def workers(as_json: AsJson = False) -> None:
     """List the worker machines, with their labels and how busy they are."""
-    rows = ask(lambda athlete: athlete.workers())
+    rows = look(lambda it: it.workers())
     print_rows(rows, "machine state labels busy slots", as_json, tr("No workers."))
 
 

@@ -13,7 +13,7 @@ from athlete.errors import SettingsError, UsageError
 from athlete.language import tr
 
 if TYPE_CHECKING:
-    from athlete.boundary import Athlete
+    from athlete.boundary import Athlete, Listings
     from athlete.config import Home, Settings
 
 T = TypeVar("T")
@@ -107,3 +107,14 @@ def ask(question: Callable[["Athlete"], Awaitable[T]]) -> T:
             return await question(athlete)
 
     return run(asking())
+
+
+def look(question: Callable[["Listings"], Awaitable[T]]) -> T:
+    """As `ask`, but quicker, since it loads no agent."""
+    from athlete.boundary import Listings
+
+    async def looking() -> T:
+        async with Listings.alone(*settings_for()) as listings:
+            return await question(listings)
+
+    return run(looking())

@@ -17,8 +17,9 @@ from athlete.redaction import redact
 from athlete.text import decode
 from athlete.threads import in_daemon_thread
 
+from .commentary import Commentary, worded
 from .context import note
-from .display import Commentary, plain, worded
+from .display import plain
 
 _LEAVE = ("/exit", "/quit")
 

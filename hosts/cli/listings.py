@@ -7,7 +7,7 @@ import typer
 
 from athlete.language import tr
 
-from .context import AsJson, Directory, SessionName, ask, settings_for
+from .context import AsJson, Directory, SessionName, ask, look, settings_for
 from .display import plain, print_json, print_rows
 
 TASK_COLUMNS = "id title status role after reason"
@@ -17,9 +17,9 @@ _LEVELS = ("debug", "info", "warning", "error", "critical")
 
 def status(as_json: AsJson = False) -> None:
     """Show what is running, waiting and undelivered."""
-    from athlete.boundary.commands.work import channel_health
+    from athlete.boundary.queries import channel_health
 
-    facts = ask(lambda athlete: athlete.status())
+    facts = look(lambda it: it.status())
     if as_json:
         return print_json(facts)
     print(tr("Home: {path}", path=facts["home"]))
@@ -44,7 +44,7 @@ def status(as_json: AsJson = False) -> None:
 
 def requests(as_json: AsJson = False) -> None:
     """List the requests that wait for your decision, in full."""
-    rows = ask(lambda athlete: athlete.requests())
+    rows = look(lambda it: it.requests())
     if as_json or not rows:
         return print_rows(rows, "", as_json, tr("No request is waiting."))
     for row in rows:
@@ -65,19 +65,19 @@ def requests(as_json: AsJson = False) -> None:
 
 def tasks(as_json: AsJson = False, session: SessionName = None) -> None:
     """List delegated tasks, and why each stands where it does."""
-    rows = ask(lambda athlete: athlete.tasks(session))
+    rows = look(lambda it: it.tasks(session))
     print_rows(rows, TASK_COLUMNS, as_json, tr("No tasks."))
 
 
 def team(as_json: AsJson = False, session: SessionName = None) -> None:
     """List the teammates, with what each is doing and why."""
-    rows = ask(lambda athlete: athlete.team(session))
+    rows = look(lambda it: it.team(session))
     print_rows(rows, "name role session state reason", as_json, tr("No teammates."))
 
 
 def jobs(as_json: AsJson = False) -> None:
     """List running and recent shell jobs."""
-    rows = ask(lambda athlete: athlete.jobs())
+    rows = look(lambda it: it.jobs())
     print_rows(rows, "id session status outcome started_at command", as_json, tr("No jobs."))
 
 

@@ -6,15 +6,15 @@ import typer
 
 from athlete.errors import UsageError
 from athlete.language import tr
-from athlete.messages import Route, Scope
 
 from .changes import show
-from .context import AsJson, ask
+from .context import AsJson, ask, look
 from .display import print_rows
 from .listings import OUTBOX_COLUMNS
 
 if TYPE_CHECKING:
     from athlete.boundary import Athlete, Report
+    from athlete.messages import Scope
 
 Number = Annotated[int, typer.Argument(metavar="ID", min=1, max=2**31 - 1, help="Its listed id.")]
 
@@ -42,7 +42,7 @@ def deny(request: Number) -> None:
     _decide(request, approve=False)
 
 
-def _decide(request: int, *, approve: bool, scope: Scope = "once") -> None:
+def _decide(request: int, *, approve: bool, scope: "Scope" = "once") -> None:
     async def decide(athlete: "Athlete") -> tuple[tuple[str, bool], list["Report"]]:
         decided = await athlete.decide(request, approve=approve, scope=scope)
         return decided, await athlete.run_errands()
@@ -74,7 +74,7 @@ def stop(
 @pair.callback(invoke_without_command=True)
 def accounts(invocation: typer.Context, as_json: AsJson = False) -> None:
     if not invocation.invoked_subcommand:
-        rows = ask(lambda athlete: athlete.accounts())
+        rows = look(lambda it: it.accounts())
         empty = tr("No account is admitted. `athlete pair add` gives a code.")
         print_rows(rows, "channel user name role person admitted", as_json, empty)
 
@@ -101,6 +101,8 @@ def remove(
     account: Annotated[str, typer.Argument(metavar="CHANNEL:USER", help="Such as telegram:12345.")],
 ) -> None:
     """Shut an account out. A guest's work is stopped."""
+    from athlete.messages import Route
+
     channel, _, user = account.partition(":")
     if not user:
         raise UsageError(tr("Name the account as CHANNEL:USER, such as telegram:12345."))
@@ -111,7 +113,7 @@ def remove(
 @outbox.callback(invoke_without_command=True)
 def undelivered(invocation: typer.Context, as_json: AsJson = False) -> None:
     if not invocation.invoked_subcommand:
-        rows = ask(lambda athlete: athlete.outbox())
+        rows = look(lambda it: it.outbox())
         print_rows(rows, OUTBOX_COLUMNS, as_json, tr("Everything has been delivered."))
 
 

@@ -9,10 +9,9 @@ import typer
 from athlete.errors import UsageError
 from athlete.files import write_atomically
 from athlete.language import tr
-from athlete.messages import Json
 
-from .context import AsJson, ask, misplaced_options, note
-from .display import plain, print_json, print_rows
+from .context import AsJson, look, misplaced_options, note
+from .display import Json, plain, print_json, print_rows
 from .sessions import Limit
 
 app = typer.Typer(help="List what is remembered, or confirm, forget, export or import it.")
@@ -44,7 +43,7 @@ def listing(
 ) -> None:
     """List the newest facts, or those that best match some words."""
     query = " ".join(words or ())
-    rows = ask(
+    rows = look(
         lambda it: it.memory.rows(query, limit or None, only_candidates=candidates, person=person)
     )
     if not as_json:
@@ -64,7 +63,7 @@ def confirm(
     """Vouch for a candidate, or for a fact whose file has changed."""
     from athlete.boundary.memory import confirmed
 
-    row = ask(lambda athlete: athlete.memory.confirm(fact, person=person))
+    row = look(lambda it: it.memory.confirm(fact, person=person))
     _report(row, as_json, confirmed(row))
 
 
@@ -82,7 +81,7 @@ def forget(
     if everything == (fact is not None):
         raise UsageError(tr("Give either an id from `athlete memory`, or --all."))
     if fact is not None:
-        row = ask(lambda athlete: athlete.memory.forget(fact, person=person))
+        row = look(lambda it: it.memory.forget(fact, person=person))
         return _report(row, as_json, forgotten(row))
     if not yes:
         if not (sys.stdin and sys.stdin.isatty()):
@@ -94,7 +93,7 @@ def forget(
             abort=True,
             err=True,
         )
-    count = ask(lambda athlete: athlete.memory.forget_all(person=person))
+    count = look(lambda it: it.memory.forget_all(person=person))
     return _report({"forgotten": count}, as_json, tr("Facts forgotten: {count}.", count=count))
 
 
@@ -112,7 +111,7 @@ def export(
     if output and output.exists():
         raise UsageError(tr("{file} exists. Remove it, or choose another name.", file=output))
     as_json |= bool(output and output.suffix.lower() == ".json")
-    data = ask(lambda athlete: athlete.memory.export(as_json=as_json, person=person)).encode()
+    data = look(lambda it: it.memory.export(as_json=as_json, person=person)).encode()
     if output:
         write_atomically(output, data, 0o600)
         note(tr("Exported to {file}.", file=output))
@@ -129,7 +128,7 @@ def restore(
     """Add the facts in a MEMORY.md or a JSON export. A second import adds only what is new."""
     from athlete.boundary.memory import imported
 
-    counts = ask(lambda athlete: athlete.memory.restore(file, person=person))
+    counts = look(lambda it: it.memory.restore(file, person=person))
     _report(counts, as_json, imported(counts))
 
 

@@ -27,6 +27,7 @@ from .context import (
     SessionName,
     note,
 )
+from .display import plain, print_json
 
 if TYPE_CHECKING:
     from athlete.boundary import Athlete, Terminal
@@ -110,7 +111,7 @@ async def answer(
 ) -> int:
     from athlete.boundary import Conversation, impatiently
 
-    from .display import Commentary, plain, print_json, worded
+    from .commentary import Commentary, worded
 
     async def see_through(chat: Conversation) -> "Json":
         show = Commentary(note)
@@ -156,8 +157,6 @@ async def _stop(terminal: "Terminal") -> None:
 
 
 async def _say_what_is_left(athlete: "Athlete", outcome: "Json") -> None:
-    from .display import plain
-
     session = outcome["session"]
     for request in outcome["requests"]:
         said = tr(
@@ -182,8 +181,6 @@ async def _confirm(request: "Json") -> "tuple[bool, Scope] | None":
     import termios
 
     from athlete.boundary import SHORT_ANSWERS
-
-    from .display import plain
 
     loop, typed = asyncio.get_running_loop(), asyncio.Event()
     termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed ahead is no answer to this

@@ -6,7 +6,7 @@ import typer
 
 from athlete.language import tr
 
-from .context import AsJson, SessionName, ask
+from .context import AsJson, SessionName, ask, look
 from .display import print_rows
 from .manage import Number
 
@@ -16,7 +16,7 @@ grants = typer.Typer(help="List the approvals that last, or revoke one.")
 @grants.callback(invoke_without_command=True)
 def standing(invocation: typer.Context, as_json: AsJson = False) -> None:
     if not invocation.invoked_subcommand:
-        rows = ask(lambda athlete: athlete.grants())
+        rows = look(lambda it: it.grants())
         print_rows(rows, "id prefix access scope workspace", as_json, tr("Nothing is granted."))
 
 
@@ -32,5 +32,5 @@ def decisions(
     limit: Annotated[int, typer.Option("-n", "--limit", min=1, max=10**6, help="How many.")] = 50,
 ) -> None:
     """Show which calls were allowed, asked about and refused, and why."""
-    rows = ask(lambda athlete: athlete.gate_decisions(session, limit))
+    rows = look(lambda it: it.gate_decisions(session, limit))
     print_rows(rows, "decided_at session tool verdict access reason", as_json, tr("No calls yet."))

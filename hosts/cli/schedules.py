@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 import typer
 
 from athlete.language import tr
-from athlete.messages import Json
 
-from .context import AsJson, ask, note
+from .context import AsJson, ask, look, note
 from .display import print_rows
 from .manage import Number
 
 if TYPE_CHECKING:
-    from athlete.boundary import Athlete
+    from athlete.boundary import Listings
+    from athlete.messages import Json
 
 app = typer.Typer(help="List reminders and scheduled work, or pause, resume or cancel one.")
 
@@ -27,10 +27,10 @@ def bare(invocation: typer.Context, as_json: AsJson = False) -> None:
 def list_(as_json: AsJson = False) -> None:
     """List everyone's schedules."""
 
-    async def look(athlete: "Athlete") -> tuple[list[Json], bool]:
-        return await athlete.schedules(), (await athlete.status())["serving"]
+    async def read(listings: "Listings") -> "tuple[list[Json], bool]":
+        return await listings.schedules(), await listings.is_served()
 
-    rows, is_served = ask(look)
+    rows, is_served = look(read)
     empty = tr("No schedules. To set one, say what you want and when.")
     print_rows(rows, "id status next_run cron timezone person kind text reason", as_json, empty)
     if rows and not is_served:

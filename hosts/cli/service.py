@@ -11,7 +11,7 @@ from athlete.language import tr
 
 from .asking import confirm
 from .cluster import SLOTS, Exclusive, Labels, Slots
-from .context import AsJson, any_home, ask, note, opened, run, settings_for
+from .context import AsJson, any_home, look, note, opened, run, settings_for
 from .display import print_json
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def install(
                 "sudo -u. With none, as in a container, run `athlete serve` yourself."
             )
         )
-    if not service.is_running() and ask(lambda athlete: athlete.runs_here()):
+    if not service.is_running() and look(lambda it: it.runs_here()):
         raise UsageError(tr("`athlete serve` or a worker is running already. End it first."))
     for name in also or ():
         if not os.environ.get(name):

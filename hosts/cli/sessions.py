@@ -9,11 +9,10 @@ import typer
 from athlete.errors import UsageError
 from athlete.files import write_atomically
 from athlete.language import tr
-from athlete.messages import Json
 
 from . import context
-from .context import AsJson, Directory, Name, ask, note
-from .display import plain, print_json, print_rows
+from .context import AsJson, Directory, Name, ask, look, note
+from .display import Json, plain, print_json, print_rows
 
 app = typer.Typer(help="List sessions, newest first, or search, copy, export or delete them.")
 
@@ -24,7 +23,7 @@ Limit = Annotated[int, typer.Option("-n", "--limit", min=0, max=2**31, help="How
 @app.callback(invoke_without_command=True)
 def listing(invocation: typer.Context, as_json: AsJson = False, limit: Limit = 50) -> None:
     if not (command := invocation.invoked_subcommand):
-        rows = ask(lambda athlete: athlete.sessions(limit or None))
+        rows = look(lambda it: it.sessions(limit or None))
         print_rows(
             rows, "id name state person channel active_at title", as_json, tr("No sessions.")
         )

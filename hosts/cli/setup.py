@@ -9,9 +9,9 @@ import typer
 from athlete.errors import AthleteError
 from athlete.language import marked, tr
 
-from . import context, oneshot, service, telegram, weixin
+from . import oneshot, service, telegram, weixin
 from .asking import InputEnded, ask, choose, confirm
-from .context import note, opened, run, settings_for
+from .context import look, note, opened, run, settings_for
 from .display import plain
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def before_first_chat() -> list[str]:
 
 
 def _is_served() -> bool:
-    return context.ask(lambda athlete: athlete.is_served())
+    return look(lambda it: it.is_served())
 
 
 def _answer_here(message: str) -> None:

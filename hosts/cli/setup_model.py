@@ -13,8 +13,9 @@ from athlete.errors import AthleteError, SettingsError, UsageError
 from athlete.language import tr
 
 from .asking import InputEnded, ask, choose, confirm
+from .commentary import StatusLines
 from .context import note, run
-from .display import StatusLines, plain
+from .display import plain
 
 Answers = dict[str, str]  # provider settings by name; an empty one is cleared
 

@@ -8,10 +8,9 @@ import typer
 
 from athlete.errors import UsageError
 from athlete.language import tr
-from athlete.messages import Json
 
-from .context import AsJson, ask
-from .display import plain, print_json, print_rows
+from .context import AsJson, look
+from .display import Json, plain, print_json, print_rows
 
 _KEYS = {"day": ["day"], "model": ["model"], "session": ["session", "name", "title"]}
 _COUNTS = ["calls", "input_tokens", "cached_tokens", "output_tokens"]
@@ -30,7 +29,7 @@ def usage(
         raise UsageError(tr("--by takes any of day, model and session, as in: --by day,model"))
     if as_json and as_csv:
         raise UsageError(tr("Choose one of --json and --csv."))
-    rows = ask(lambda athlete: athlete.archive.usage(days, chosen))
+    rows = look(lambda it: it.usage(days, chosen))
     keys = [column for name, columns in _KEYS.items() if name in chosen for column in columns]
     if as_json:
         print_json(rows)

@@ -14,11 +14,10 @@ import typer
 from athlete import language
 from athlete.errors import UsageError
 from athlete.language import tr
-from athlete.messages import Json
 
 from . import context
 from .context import AsJson, Directory, Model, Permissions, note
-from .display import plain, print_json, print_rows, worded
+from .display import Json, plain, print_json, print_rows
 
 if TYPE_CHECKING:
     from athlete.boundary import Athlete, Terminal
@@ -159,6 +158,8 @@ async def _follow(
     import asyncio
 
     from athlete.events import Progress
+
+    from .commentary import worded
 
     news, told = asyncio.Event(), dict[str, str]()
     with athlete.listening(lambda event: None if isinstance(event, Progress) else news.set()):

@@ -5,10 +5,9 @@ from typing import Annotated
 import typer
 
 from athlete.language import tr
-from athlete.messages import Json
 
 from .context import AsJson, ask
-from .display import plain, print_json
+from .display import Json, plain, print_json
 from .manage import Number
 
 app = typer.Typer(help="List workers' worktrees, or keep or remove one.")

@@ -197,5 +197,5 @@ async def test_a_service_is_paid_from_the_daily_budget_even_for_silence(speak, i
     for audio, seconds in ((spoken("hello"), 120), (spoken("long " * 100_000), 1)):
         await speak(audio, user=GUEST, seconds=seconds)
         assert "budget has run out" in await inside.hears(GUEST)
-    [row] = await inside.athlete.archive.usage(1, ["model"])
+    [row] = await inside.athlete.usage(1, ["model"])
     assert row["usd"] == 0.6 and len(service.heard) == 1

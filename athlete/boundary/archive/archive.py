@@ -1,9 +1,7 @@
 """The door for the owner's housekeeping, from outside any session."""
 
 import asyncio
-from collections.abc import Collection
 from dataclasses import replace
-from datetime import timedelta
 from pathlib import Path
 
 from athlete.boundary import naming, queries
@@ -22,7 +20,6 @@ from athlete.ledger import (
     sessions,
     tasks,
     turns,
-    usage_history,
     worktrees,
 )
 from athlete.ledger.sessions import Session
@@ -116,15 +113,6 @@ class Archive:
         # The session's own folder once more, for what a tool was still writing.
         await asyncio.to_thread(remove, home.session(session), *folders)
         return removed
-
-    async def usage(self, days: int, by: Collection[str]) -> list[Json]:
-        """Spending over that many days, today included, by any of day, model and session."""
-
-        def read(tx: Tx) -> list[Json]:
-            today = self._desk.local_time(tx.now).date()
-            return usage_history.since(tx, today - timedelta(days - 1), by)
-
-        return await self._read(read)
 
     def _row(self, tx: Tx, reference: str) -> Json:
         return queries.session_row(tx, self._desk, sessions.require(tx, reference))

@@ -11,7 +11,7 @@ from athlete.errors import UsageError
 from athlete.events import Stopped
 from athlete.language import term, tr
 from athlete.ledger import checks, inbox, jobs, requests, sessions, tasks, teammates, turns
-from athlete.messages import Json, Note
+from athlete.messages import Note
 from athlete.orchestrator.board import dispatch, reports
 from athlete.schedules import managing
 
@@ -111,7 +111,7 @@ def status(caller: Caller, _: str) -> str:
             tr("Request {id} is waiting: {summary}", id=request.id, summary=brief(request.summary))
         )
     if caller.is_owner:
-        lines += map(channel_health, queries.channel_rows(tx, desk))
+        lines += map(queries.channel_health, queries.channel_rows(tx, desk))
         unsent = Counter(it["status"] for it in queries.outbox_rows(tx, desk))
         if unsent["held"] or unsent["dead"]:
             lines.append(
@@ -122,16 +122,6 @@ def status(caller: Caller, _: str) -> str:
                 )
             )
     return "\n".join(lines)
-
-
-def channel_health(channel: Json) -> str:
-    serving = tr("polling") if channel["serving"] else tr("not served")
-    return tr(
-        "{name}: {health} (last good poll: {time})",
-        name=channel["name"],
-        health=channel["problem"] or serving,
-        time=channel["last_poll"] or tr("never"),
-    )
 
 
 @command
