@@ -48,7 +48,9 @@ def caps(settings: Settings, day: Day) -> tuple[Cap, Cap]:
     )
 
 
-def reserve(tx: Tx, settings: Settings, turn: Turn, model: str, estimate: Spend) -> str | None:
+def reserve(
+    tx: Tx, settings: Settings, turn: Turn, model: str, estimate: Spend, *, parks: bool = True
+) -> str | None:
     """Count `estimate` as spent and return the day it counts on; or, past a cap, park the turn."""
     settings = turn.session.governed(settings)
     day = today(settings, tx.now)
@@ -56,15 +58,8 @@ def reserve(tx: Tx, settings: Settings, turn: Turn, model: str, estimate: Spend)
     wanted = caps(settings, Day(estimate.usd, estimate.tokens, estimate.unpriced_tokens))
     for cap, call in zip(now, wanted, strict=True):
         if call.used and (short := cap.used + call.used - cap.limit) > 0:
-            more = max(cap.daily, math.ceil(short) if cap.unit == "tokens" else short)
-            summary = tr(
-                "Today's budget has run out: {used} used, and the next call needs about {needed}. "
-                "Allow {more} more today?",
-                used=cap,
-                needed=cap.words(call.used),
-                more=cap.words(more),
-            )
-            _park(tx, turn, "budget", summary, {"day": day, cap.unit: more})
+            if parks:
+                _park_on_cap(tx, turn, day, cap, call.used, short)
             return None
     if turn.epoch > 1:  # it may have been parked on a cap that no longer binds
         requests.withdraw_caps(tx, turn.session.id)
@@ -98,6 +93,18 @@ def charge(tx: Tx, settings: Settings, session: str, model: str, usd: float) -> 
     if is_within := cap.used + usd <= cap.limit:
         spending.add(tx, day, session, model, Spend(calls=1, usd=usd))
     return is_within
+
+
+def _park_on_cap(tx: Tx, turn: Turn, day: str, cap: Cap, needed: float, short: float) -> None:
+    more = max(cap.daily, math.ceil(short) if cap.unit == "tokens" else short)
+    summary = tr(
+        "Today's budget has run out: {used} used, and the next call needs about {needed}. "
+        "Allow {more} more today?",
+        used=cap,
+        needed=cap.words(needed),
+        more=cap.words(more),
+    )
+    _park(tx, turn, "budget", summary, {"day": day, cap.unit: more})
 
 
 def park_on_steps(tx: Tx, turn: Turn, steps: int) -> None:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
-from athlete.agent import budget, tokens
+from athlete.agent import tokens
+from athlete.agent.tab import Rate, Tab
 from athlete.config import Settings
 from athlete.events import Activity, Status
 from athlete.language import tr
@@ -27,7 +28,7 @@ from athlete.providers import (
     Prompt,
     Transient,
 )
-from athlete.providers.prices import Price, Prices
+from athlete.providers.prices import Prices
 
 ASSUMED_WINDOW = 128_000
 
@@ -36,7 +37,6 @@ _ATTEMPTS_WITH_A_FALLBACK = 3
 _LONGEST_WAIT_IN_PLACE = 30  # a longer Retry-After parks the turn
 _PARKED_SECONDS = (10, 20, 30, 60)
 _PASSED_OVER_SECONDS = 120
-_OUTPUT_RESERVED = 1_000
 
 
 class Parked(Exception):
@@ -52,7 +52,7 @@ class Response(NamedTuple):
 
 @dataclass
 class ModelCaller:
-    _settings: Settings
+    settings: Settings
     _catalog: Catalog
     _client: ModelClient
     _prices: Prices
@@ -76,14 +76,17 @@ class ModelCaller:
             self.windows[model.name] = min(limits)
         return self.windows.get(model.name, ASSUMED_WINDOW)
 
-    async def ask(self, turn: Turn, prompt: Prompt, size: int, *, shown: bool = True) -> Response:
+    async def ask(
+        self, turn: Turn, prompt: Prompt, size: int, *, shown: bool = True, tab: Tab | None = None
+    ) -> Response:
         """Raises `Parked`, or a `ModelError` that waiting would not cure."""
+        tab = tab or Tab(self.settings, turn)
         chain, chosen = self._chain(turn), self._chosen(turn)
         failures: list[ModelError] = []
         for model in chain:
             attempts = _ATTEMPTS if model is chain[-1] else _ATTEMPTS_WITH_A_FALLBACK
             try:
-                attempt = partial(self._attempt, turn, model, prompt, size, shown)
+                attempt = partial(self._attempt, turn, tab, model, prompt, size, shown)
                 response = await _with_retries(turn, attempt, attempts)
             except Overflow as error:
                 if error.limit:
@@ -106,14 +109,10 @@ class ModelCaller:
         raise Parked
 
     async def _attempt(
-        self, turn: Turn, model: Model, prompt: Prompt, size: int, shown: bool
+        self, turn: Turn, tab: Tab, model: Model, prompt: Prompt, size: int, shown: bool
     ) -> Response:
-        price = await self._prices.of(model)
-        estimate = _spend(model, price, Usage(size, _OUTPUT_RESERVED), 0)
-        day = await turn.commit(
-            lambda tx: budget.reserve(tx, self._settings, turn, model.name, estimate)
-        )
-        if not day:
+        rate = Rate(model, await self._prices.of(model))
+        if not (reserved := await tab.reserve(rate, size)):
             raise Parked
         started = time.monotonic()
 
@@ -122,7 +121,7 @@ class ModelCaller:
                 turn.show(activity)
 
         def settle(actual: Spend, tx: Tx) -> None:
-            budget.settle(tx, self._settings, turn, model.name, day, actual - estimate)
+            tab.settle(tx, reserved, actual)
 
         try:
             reply = await self._client.complete(model, prompt, show)
@@ -132,7 +131,7 @@ class ModelCaller:
             raise
         is_counted = reply.usage.input_tokens and reply.usage.is_possible
         usage = reply.usage if is_counted else Usage(size, tokens.written_for(reply))
-        actual = _spend(model, price, usage, time.monotonic() - started)
+        actual = rate.cost(usage, time.monotonic() - started)
         return Response(replace(reply, usage=usage, model=model.name), partial(settle, actual))
 
     def _with_news(
@@ -156,13 +155,6 @@ class ModelCaller:
                 turn.outages = 0
 
         return Response(response.reply, settle)
-
-
-def _spend(model: Model, price: Price, usage: Usage, seconds: float) -> Spend:
-    usd = price.of(usage)
-    unpriced = usage.input_tokens + usage.output_tokens if usd is None and model.is_remote else 0
-    counts = usage.input_tokens, usage.output_tokens, usage.cached_tokens
-    return Spend(1, *counts, unpriced, usd or 0, seconds)
 
 
 async def _with_retries(

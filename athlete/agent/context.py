@@ -1,13 +1,15 @@
 """Asking the model with a prompt that fits its window."""
 
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 
-from athlete.agent import compaction, view
+from athlete.agent import compaction, tokens, view
 from athlete.agent.calling import ModelCaller, Response
+from athlete.agent.tab import Tab
 from athlete.language import tr
 from athlete.ledger import outbox
 from athlete.ledger.turns import Turn
+from athlete.messages import Entry
 from athlete.providers import ModelError, Overflow, Prompt
 from athlete.tools import Toolbox
 
@@ -15,11 +17,13 @@ _FITS_ANY_WINDOW = 1_600  # below this, the server is not even asked for its win
 _OVERFLOWS = 4
 
 
-@dataclass(frozen=True)
 class Context:
-    caller: ModelCaller
-    turn: Turn
-    toolbox: Toolbox
+    def __init__(self, caller: ModelCaller, turn: Turn, toolbox: Toolbox) -> None:
+        self.caller = caller
+        self.turn = turn
+        self.toolbox = toolbox
+        self.tab = Tab(caller.settings, turn)
+        self._asked = 0, 0  # the latest prompt: its tokens, and the journal's length then
 
     async def ask(self) -> Response:
         """Compact before the window fills, and harder each time the server says that it has."""
@@ -33,13 +37,21 @@ class Context:
                 room = min(size, await self.caller.window(self.turn)) >> (overflows - 1)
                 prompt, size = await self._compact(room)
             with suppress(Overflow):
-                return await self.caller.ask(self.turn, prompt, size)
+                response = await self.caller.ask(self.turn, prompt, size, tab=self.tab)
+                counted = response.reply.usage.input_tokens
+                self._asked = max(size, counted), len(self.turn.journal.entries)
+                return response
         raise ModelError(
             tr(
                 "The request does not fit the model's window, even with the history compacted. "
                 "Send long text as a file, or choose a larger model."
             )
         )
+
+    def size_with(self, more: Iterable[Entry]) -> int:
+        """A bound on the next prompt's tokens, if only these entries join the journal."""
+        size, length = self._asked
+        return size + sum(map(tokens.of_entry, [*self.turn.journal.entries[length:], *more]))
 
     async def compact_by_hand(self) -> None:
         turn, (_, before) = self.turn, await self._prompt()

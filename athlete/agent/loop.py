@@ -3,6 +3,7 @@
 Nothing here knows whether the turn is new or was cut short by a crash: both are just a journal.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -14,8 +15,8 @@ from athlete.agent.context import Context
 from athlete.agent.instructions import instructions
 from athlete.language import tr
 from athlete.ledger import Tx, journal, turns
-from athlete.ledger.turns import Turn
-from athlete.messages import Entry, Instructions, Note
+from athlete.ledger.turns import Change, Turn
+from athlete.messages import Call, Entry, Instructions, Note
 from athlete.providers import Malformed
 from athlete.tools import Gate, Registry, Toolbox, loading, policy
 from athlete.workspace.paths import Workspace
@@ -59,9 +60,11 @@ class Agent:
         )
         context = Context(self.caller, turn, toolbox)
         loop = _Loop(context, self.gate, self.watcher, self.judge, turn, toolbox)
-        await loop.run(
-            f"{told}\n\n{loading.catalogue(toolbox, settings.skills.prompt_bytes)}".strip()
-        )
+        skills = loading.catalogue(toolbox, settings.skills.prompt_bytes)
+        try:
+            await loop.run(f"{told}\n\n{skills}".strip())
+        finally:
+            await context.tab.close()
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ class _Loop:
             while True:
                 if calls := turn.journal.open_calls():
                     await self.toolbox.refresh(turn.session)
-                    if not await self.gate.advance(turn, self.toolbox, calls):
+                    if await self._use_tools(calls):
                         return
                     continue
                 if turn.claim is not None:
@@ -134,7 +137,20 @@ class _Loop:
             unchecked = reply.is_answer and self.judge.lets_pass(tx, turn)
             return replies.record(tx, turn, reply, unchecked=unchecked)
 
+        if reply.calls and not reply.cut_off:
+            return await self._use_tools(reply.calls, store)
         return await turn.commit(store)
+
+    async def _use_tools(self, calls: Sequence[Call], store: Change | None = None) -> bool:
+        """Settle the first calls, which `store` may have yet to journal. True if the turn waits."""
+        turn = self.turn
+        if not (ran := await self.gate.advance(turn, self.toolbox, calls, store)):
+            return True
+        if len(ran.results) == len(calls) and turn.claim is None:  # so the model is asked next
+            await self.context.tab.reserve_ahead(self.context.size_with(ran.results), ran.store)
+        elif ran.results:
+            await turn.commit(ran.store)
+        return False
 
 
 def _catch_up(turn: Turn, current: str, steps: int, tx: Tx) -> None:

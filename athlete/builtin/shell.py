@@ -4,13 +4,15 @@ import asyncio
 from collections.abc import Iterator
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from athlete.errors import UsageError
 from athlete.language import tr
 from athlete.ledger import Tx, jobs
+from athlete.ledger.turns import Turn
 from athlete.tools import Command, Context, Governance, Outcome, Params, tool
 from athlete.workspace.jobs import Ending
+from athlete.workspace.sandbox import Access
 
 _FOREGROUND_SECONDS = 120
 _DEFAULT_TIMEOUT = 3600
@@ -26,6 +28,20 @@ class Shell(Command):
             yield tr("It runs in the background.")
         if self.timeout != _DEFAULT_TIMEOUT:
             yield tr("It may run for {seconds:,} seconds.", seconds=self.timeout)
+
+    @field_validator("command")
+    @classmethod
+    def _fits(cls, command: str) -> str:
+        if len(command.encode()) > _LONGEST_COMMAND:
+            raise ValueError("it is over 100 kB. Write it to a file and run that")
+        return command
+
+    def begin(self, tx: Tx, turn: Turn, call: str, access: Access) -> tuple[int, bool] | None:
+        """A job starts as soon as it is stored, so one that needs a sandbox is stored later."""
+        return self.job(tx, turn, call) if access.unsandboxed else None
+
+    def job(self, tx: Tx, turn: Turn, call: str) -> tuple[int, bool]:
+        return jobs.for_call(tx, turn.session.id, turn.id, call, self.command)
 
 
 class Job(Params):
@@ -44,8 +60,6 @@ async def run_shell(params: Shell, context: Context) -> Outcome:
 
 async def execute(params: Shell, context: Context, patience: float, **variables: str) -> Outcome:
     """Start the call's job, or rejoin it, and wait that many seconds for its end."""
-    if len(params.command.encode()) > _LONGEST_COMMAND:
-        raise UsageError("The command is over 100 kB. Write it to a file and run that.")
     turn, session = context.turn, context.turn.session.id
     workspace, access, box = context.workspace, context.access, None
     if not access.unsandboxed:
@@ -54,9 +68,9 @@ async def execute(params: Shell, context: Context, patience: float, **variables:
 
     def begin(tx: Tx) -> tuple[int, bool]:
         context.decision.record(tx)
-        return jobs.for_call(tx, session, turn.id, context.call_id, params.command)
+        return params.job(tx, turn, context.call_id)
 
-    job, is_new = await turn.commit(begin)
+    job, is_new = context.begun or await turn.commit(begin)
     if is_new:
         try:
             context.jobs.start(

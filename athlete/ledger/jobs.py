@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, bindparam, exists, func, insert, select, u
 from athlete.events import Backgrounded
 from athlete.ledger.people import OWNER
 from athlete.ledger.processes import machine_of
-from athlete.ledger.schema import executions, sessions
+from athlete.ledger.schema import executions, sessions, spelled
 from athlete.ledger.states import move
 from athlete.ledger.store import Tx
 
@@ -29,7 +29,8 @@ class Job(NamedTuple):
 
 
 _COLUMNS = ("id", "session_id", "status", "process", "call_id", "command", "outcome", "started_at")
-_JOBS = select(*(executions.c[name] for name in _COLUMNS)).where(executions.c.kind == "job")
+_IS_JOB = executions.c.kind == spelled("job")
+_JOBS = select(*(executions.c[name] for name in _COLUMNS)).where(_IS_JOB)
 _RUNNING_FOR_CALL = _JOBS.where(
     executions.c.session_id == bindparam("session"),
     executions.c.status == "running",
@@ -69,7 +70,7 @@ def recent(tx: Tx, person: int | None, limit: int) -> list[Job]:
     # The few that run are looked up one by one, and the rest found in the index by session alone.
     owned = [exists().where(sessions.c.id == it.session_id, is_persons)] if person else []
     theirs = [it.session_id.in_(select(sessions.c.id).where(is_persons))] if person else []
-    ended = select(it.id).where(it.kind == "job", ~is_unended, *theirs)
+    ended = select(it.id).where(_IS_JOB, ~is_unended, *theirs)
     latest = ended.order_by(it.id.desc()).limit(limit).correlate(None)
     return _where(tx, is_unended, *owned) + _where(tx, it.id.in_(latest))
 
@@ -91,7 +92,7 @@ def of_a_guest_in(tx: Tx, workspace: Path) -> int | None:
 
 
 def last_of(tx: Tx, session: str) -> int:
-    theirs = (executions.c.session_id == session, executions.c.kind == "job")
+    theirs = (executions.c.session_id == session, _IS_JOB)
     return tx.run(select(func.max(executions.c.id)).where(*theirs)).scalar() or 0
 
 

@@ -7,6 +7,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Double,
     ForeignKey,
     Index,
@@ -15,6 +16,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    literal_column,
     text,
 )
 
@@ -39,6 +41,13 @@ def _session() -> Column[Any]:
 def _partial(name: str, *columns: str, where: str, unique: bool = False) -> Index:
     """Its migration needs `postgresql_where` too. Here that would load the whole dialect."""
     return Index(name, *columns, unique=unique, sqlite_where=text(where))
+
+
+def spelled(value: str) -> ColumnElement[str]:
+    """To compare a column with, if a partial index names it. SQLite would plan a statement anew
+    each time that the value was bound.
+    """
+    return literal_column(f"'{value}'")
 
 
 # Who

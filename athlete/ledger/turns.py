@@ -38,6 +38,7 @@ STOPPED = marked("The person stopped this work and its jobs.")
 LEAVE_IT = " Do not take it up again unless asked."
 
 T = TypeVar("T")
+Change = Callable[[Tx], object]
 
 LONGEST_WAIT = 86_400  # before a parked turn is tried again
 
@@ -61,10 +62,11 @@ class Superseded(Exception):
 
 
 _COLUMNS = ["id", "session_id", *(field.name for field in fields(State)[2:])]
-_TURNS = select(*(executions.c[name] for name in _COLUMNS)).where(executions.c.kind == "turn")
+_IS_TURN = executions.c.kind == schema.spelled("turn")
+_TURNS = select(*(executions.c[name] for name in _COLUMNS)).where(_IS_TURN)
 _IS_OPEN = (executions.c.status == "running") | (executions.c.status == "waiting")
 _OF_SESSION = _TURNS.where(executions.c.session_id == bindparam("session"))
-_OPEN = _OF_SESSION.where(_IS_OPEN)
+_OPEN = _OF_SESSION.where(executions.c.ended_at.is_(None))
 _CREATE = insert(executions).values(kind="turn", status="running", epoch=1, restarts=0, outages=0)
 _HAS_MAIL = exists().where(schema.inbox.c.session_id == executions.c.session_id)
 _HELD = (
@@ -261,6 +263,7 @@ class Turn:
         self.session = session
         self.journal = history
         self.has_mail = state.epoch > 1  # one that has just begun has taken its inbox
+        self.status = state.status
 
     async def commit(self, change: Callable[[Tx], T]) -> T:
         """Make the change, unless the turn is no longer ours."""
@@ -291,3 +294,4 @@ class Turn:
 
     def become(self, tx: Tx, status: str, **values: object) -> None:
         move(tx, executions, self.id, status, **values)
+        self.status = status

@@ -80,8 +80,8 @@ class Orchestrator:
                 claim = partial(self._duty.claim, session_id=session, known_up_to=history.last_id)
                 match await persistently(self._ledger.write, claim):
                     case Claim() as claimed:
-                        await self._runner.run(claimed, history)
-                        self._attended[session] = True
+                        if await self._runner.run(claimed, history):
+                            self._attended[session] = True
                     case float() | int() as seconds:
                         self._later(seconds, self._wake, session)
         finally:

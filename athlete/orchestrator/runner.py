@@ -94,8 +94,8 @@ class Runner:
         """As much of its journal as this process has read."""
         return self._journal(session)
 
-    async def run(self, claim: Claim, history: Journal) -> None:
-        """Until the turn has ended, waits, or is no longer ours."""
+    async def run(self, claim: Claim, history: Journal) -> bool:
+        """Until the turn has ended, waits, or is no longer ours. False if it left nothing to do."""
         history.extend(claim.new_entries)
         turn = Turn(self._ledger, self._bus, self._pacer, claim.state, claim.session, history)
         is_behind = len(claim.new_entries) == journal.AT_ONCE
@@ -105,6 +105,7 @@ class Runner:
         turn.show(Idle())
         # The closing snapshot of a turn that was stopped comes after its commands have died.
         await self._recorder.release(turn, after=self._killing)
+        return turn.has_mail or turn.status != "done"
 
     async def _supervise(self, turn: Turn, is_behind: bool) -> None:
         with suppress(Superseded):

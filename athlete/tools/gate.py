@@ -6,9 +6,8 @@ import json
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -18,7 +17,7 @@ from athlete.events import ToolFailed, ToolStarted
 from athlete.files import write_atomically
 from athlete.ledger import Tx, journal, postings, requests, sessions
 from athlete.ledger.decisions import Decision
-from athlete.ledger.turns import Superseded, Turn
+from athlete.ledger.turns import Change, Superseded, Turn
 from athlete.logs import log
 from athlete.messages import Call, Result
 from athlete.redaction import redact
@@ -49,6 +48,14 @@ class _Cleared(_Valid):
     workspace: Workspace
     access: Access
     decision: Decision
+    begun: object = None
+
+
+class Ran(NamedTuple):
+    """Calls that have run. The caller commits `store`, with whatever else it has to."""
+
+    results: list[Result]
+    store: Change
 
 
 @dataclass(frozen=True)
@@ -64,17 +71,30 @@ class Gate:
     jobs: Jobs
     read_only: Sequence[Callable[[Turn], Awaitable[Iterable[Path]]]] = ()
 
-    async def advance(self, turn: Turn, toolbox: Toolbox, calls: Sequence[Call]) -> bool:
-        """Settle the first open calls. False if the turn now waits for a decision."""
-        leading, visible = calls[:_MOST_AT_ONCE], toolbox.visible
-        tools = [visible[call.name].for_call(call) for call in leading if call.name in visible]
-        if any(issubclass(tool.params, Command) for tool in tools):
-            await self.jobs.sandbox.prove()
-        changing = any(tool.governance.effect != "read" for tool in tools)
-        more = tuple([path for find in self.read_only if changing for path in await find(turn)])
-        cleared = await turn.commit(partial(self._clear, turn, toolbox, calls, more))
-        if cleared is None:
-            return False
+    async def advance(
+        self, turn: Turn, toolbox: Toolbox, calls: Sequence[Call], first: Change | None = None
+    ) -> Ran | None:
+        """Run the first open calls, or else refuse one. None if the turn waits for a decision.
+
+        `first` shares the commit that clears them, unless that has to wait for something.
+        """
+        preparing = asyncio.ensure_future(self._prepare(turn, toolbox, calls))
+        try:
+            await asyncio.sleep(0)
+            if first and not (preparing.done() and not preparing.exception()):
+                await turn.commit(first)
+                first = None
+            more = await preparing
+        finally:
+            preparing.cancel()
+
+        def clear(tx: Tx) -> list[_Cleared] | None:
+            if first:
+                first(tx)
+            return self._clear(turn, toolbox, calls, more, tx)
+
+        if (cleared := await turn.commit(clear)) is None:
+            return None
         settled = await asyncio.gather(*(self._timed(turn, toolbox, it) for it in cleared))
 
         def store(tx: Tx) -> None:
@@ -84,8 +104,18 @@ class Gate:
                 if outcome.record:
                     outcome.record(tx)
 
-        await turn.commit(store)
-        return True
+        return Ran([result for result, _ in settled], store)
+
+    async def _prepare(
+        self, turn: Turn, toolbox: Toolbox, calls: Sequence[Call]
+    ) -> tuple[Path, ...]:
+        """Wait for what the calls need. Return the paths that `read_only` adds for them."""
+        leading, visible = calls[:_MOST_AT_ONCE], toolbox.visible
+        tools = [visible[call.name].for_call(call) for call in leading if call.name in visible]
+        if any(issubclass(tool.params, Command) for tool in tools):
+            await self.jobs.sandbox.prove()
+        changing = any(tool.governance.effect != "read" for tool in tools)
+        return tuple([path for find in self.read_only if changing for path in await find(turn)])
 
     def _clear(
         self, turn: Turn, toolbox: Toolbox, calls: Sequence[Call], more: tuple[Path, ...], tx: Tx
@@ -100,7 +130,7 @@ class Gate:
                     break
                 if isinstance(it := self._authorize(tx, turn, valid, more), requests.Request):
                     return cleared or self._wait(tx, turn, it, calls)
-                self._record_start(tx, turn, it)
+                it = self._begin(tx, turn, it)
             except UsageError as refusal:
                 if not cleared:
                     why = redact(str(refusal))[:LONGEST_RESULT]
@@ -168,14 +198,17 @@ class Gate:
         journal.append(tx, turn.session.id, *results)
         return []
 
-    def _record_start(self, tx: Tx, turn: Turn, valid: _Cleared) -> None:
-        """Other calls write nothing here, and so cost no sync of the disk before they run."""
+    def _begin(self, tx: Tx, turn: Turn, valid: _Cleared) -> _Cleared:
+        """Store what has to be known after a crash, which for most reads is nothing."""
         if turn.session.terms and valid.tool.governance.effect != "read" and not turn.claim:
             postings.change(tx, turn.session.id, dirty=True)  # a check's litter is no change
         if valid.tool.governance.after_crash == "unknown":
             if not sessions.start_call(tx, turn.session.id, valid.call.id):
                 raise UsageError(_UNKNOWN)
             valid.decision.record(tx)
+        if begun := valid.params.begin(tx, turn, valid.call.id, valid.access):
+            valid.decision.record(tx)
+        return replace(valid, begun=begun)
 
     async def _timed(self, turn: Turn, toolbox: Toolbox, valid: _Cleared) -> tuple[Result, Outcome]:
         started = time.monotonic()
@@ -188,9 +221,8 @@ class Gate:
         turn.show(ToolStarted(_one_line(f"{tool.name} {valid.params.summary()}")))
         try:
             async with asyncio.timeout(tool.governance.timeout):
-                context = Context(
-                    turn, valid.call.id, workspace, self.jobs, toolbox, valid.access, valid.decision
-                )
+                granted = valid.access, valid.decision, valid.begun
+                context = Context(turn, valid.call.id, workspace, self.jobs, toolbox, *granted)
                 outcome = await _bounded(await tool.run(valid.params, context), workspace)
         except Superseded:
             raise

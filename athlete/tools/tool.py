@@ -76,6 +76,10 @@ class Params(BaseModel):
         """A domain to which the call could carry the session's data, and which nobody chose."""
         return ""
 
+    def begin(self, tx: Tx, turn: Turn, call: str, access: Access) -> object:
+        """Store what the call needs before it runs, in the commit that clears it."""
+        return None
+
 
 class Command(Params):
     """A call that runs a shell command. The gate decides how it is confined."""
@@ -97,6 +101,7 @@ class Context(NamedTuple):
     toolbox: "Toolbox"
     access: Access  # what the call was allowed beyond the sandbox
     decision: Decision
+    begun: Any  # what `Params.begin` returned
 
 
 @dataclass(frozen=True)

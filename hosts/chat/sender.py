@@ -66,14 +66,16 @@ class Sender:
                 deferred = min(delivery.due_at - time.time(), lane.deferred_to - now)
                 wait = max(lane.free_at - now, deferred)
                 if wait <= 0:
-                    await self._attempt(delivery, lane)
+                    if await self._attempt(delivery, lane) and not delivery.behind:
+                        break  # whatever has been queued since has set `woken`
                     continue
                 with suppress(TimeoutError):
                     await asyncio.wait_for(lane.woken.wait(), wait)
                 lane.woken.clear()
         lane.draining, lane.split = False, (0, ())
 
-    async def _attempt(self, delivery: Delivery, lane: _Lane) -> None:
+    async def _attempt(self, delivery: Delivery, lane: _Lane) -> bool:
+        """Send its next part. True if that was the last."""
         channel, times_heard = self._channel, lane.times_heard
         try:
             if lane.split[0] != delivery.id:
@@ -105,3 +107,5 @@ class Sender:
             last = delivery.parts_sent + 1 == len(parts)
             key, text = receipt.key, receipt.text
             await persistently(channel.sent, delivery, last=last, key=key, text=text)
+            return last
+        return False
