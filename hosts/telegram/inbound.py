@@ -5,12 +5,11 @@ import re
 import time
 from dataclasses import dataclass, field, replace
 
-from telegramify_markdown import utf16_len
-
 from athlete.boundary import Channel
 from athlete.logs import log
 from athlete.messages import Inbound, Json
 
+from ..chat.cutting import width
 from . import content
 from .styled import TEXT_LIMIT
 
@@ -124,7 +123,7 @@ def _as_typed(inbound: Inbound, message: Json) -> Inbound:
     text = inbound.text
     if start := _START.fullmatch(text):
         text = f"/link {start[1]}" if start[1] else "/help"
-    length = utf16_len(message.get("text", ""))
+    length = width(message.get("text", ""))
     cut = length >= _NEAR_THE_LIMIT and not content.origin(message)
     if cut and length < TEXT_LIMIT:
         text += "\n"  # it stopped short, so at a line's end, which was then trimmed

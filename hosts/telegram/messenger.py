@@ -1,26 +1,25 @@
 """Telegram as a `Messenger`: the poll and its offset, and the calls that go on beside it."""
 
-import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from functools import partial
 
 from athlete.boundary import COMMANDS, Channel
-from athlete.errors import LedgerError
 from athlete.language import tr
 from athlete.logs import log
 from athlete.messages import Attachment, Delivery, Inbound, Json
 
-from ..chat.messenger import Batch, ChannelError, Messenger, Receipt, Unavailable
+from ..chat.cutting import fitting
+from ..chat.messenger import Batch, Messenger, Receipt, Unavailable
+from ..chat.side_calls import SideCalls
 from . import outbound
 from .api import DOWNLOAD_LIMIT, BotApi, WebhookActive
 from .inbound import KINDS, Press, Reading
 from .markdown import render
 from .outbound import Part
 from .progress import ProgressLines, keep_shown
+from .styled import TEXT_LIMIT
 
 _DRAFT = 1  # one id for every preview, so that each replaces the last
-
-_PLAN_BYTES = 2 * 4096  # one message, in UTF-16
 
 
 class Telegram(Messenger[Part]):
@@ -40,7 +39,7 @@ class Telegram(Messenger[Part]):
         self._has_polled = False
         self._healthy = False
         self._presses: list[Press] = []
-        self._errands: set[asyncio.Task[None]] = set()
+        self._side_calls = SideCalls(channel.name)
 
     # In
 
@@ -82,11 +81,11 @@ class Telegram(Messenger[Part]):
     def committed(self, batch: Batch) -> None:
         self._cursor = batch.state[self._cursor_key]
         for press in self._presses:
-            self._beside(partial(self._acknowledge, press))
+            self._side_calls.start(partial(self._acknowledge, press))
         if not self._has_polled:
             self._has_polled = True
-            self._beside(self._set_menu)
-            self._beside(self._lines.clear_leftovers)
+            self._side_calls.start(self._set_menu)
+            self._side_calls.start(self._lines.clear_leftovers)
 
     def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         return self._api.download(attachment.ref["file_id"])
@@ -114,37 +113,23 @@ class Telegram(Messenger[Part]):
                 chat_id=int(chat),
                 draft_id=_DRAFT,
                 text=pieces[-1].text,
-                entities=[entity.to_dict() for entity in pieces[-1].entities if not entity.url],
+                entities=[entity.as_json() for entity in pieces[-1].entities if not entity.url],
             )
 
     async def progress(self, chat: str, line: str) -> None:
         await self._lines.show(chat, line)
 
     async def keep_shown(self, chat: str, text: str, message: int | None) -> int:
-        fitting = text.encode("utf-16-le")[:_PLAN_BYTES].decode("utf-16-le", errors="ignore")
-        return await keep_shown(self._api, chat, fitting, message)
+        return await keep_shown(self._api, chat, fitting(text, TEXT_LIMIT), message)
 
     async def quiet(self, chat: str) -> None:
         await self._lines.clear(chat)
 
     async def close(self) -> None:
-        for errand in self._errands:
-            errand.cancel()
-        await asyncio.gather(*self._errands, return_exceptions=True)
+        await self._side_calls.end()
         await self._api.close()
 
-    # Errands: calls that nothing waits for and nothing depends on
-
-    def _beside(self, errand: Callable[[], Awaitable[None]]) -> None:
-        async def attempt() -> None:
-            try:
-                await errand()
-            except (ChannelError, LedgerError) as error:
-                log.info("a side call to Telegram failed", error=error)
-
-        task = asyncio.create_task(attempt())
-        self._errands.add(task)
-        task.add_done_callback(self._errands.discard)
+    # On the side
 
     async def _set_menu(self) -> None:
         menu = [{"command": name, "description": c.summary} for name, c in COMMANDS.items()]
@@ -157,5 +142,5 @@ class Telegram(Messenger[Part]):
             return
         call = self._api.call
         # Apart, because a press that waited through a restart is too old to be answered.
-        self._beside(partial(call, "answerCallbackQuery", callback_query_id=press.query))
+        self._side_calls.start(partial(call, "answerCallbackQuery", callback_query_id=press.query))
         await call("editMessageReplyMarkup", chat_id=int(user), message_id=press.message)

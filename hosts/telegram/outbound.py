@@ -4,11 +4,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from telegramify_markdown import utf16_len
-
 from athlete.language import term, tr
 from athlete.messages import Delivery, Json
 
+from ..chat.cutting import width
 from .api import BadRequest, BotApi
 from .markdown import render
 from .styled import Styled
@@ -40,7 +39,7 @@ Part = Message | Upload
 def split(delivery: Delivery) -> list[Part]:
     text = delivery.text
     if delivery.file:
-        if utf16_len(text) <= _CAPTION_LIMIT:
+        if width(text) <= _CAPTION_LIMIT:
             return [Upload(delivery.file, text)]
         return [Upload(delivery.file), *map(Message, Styled(text).split())]
     whole = render(text) if delivery.kind in ("answer", "request") else Styled(text)
@@ -63,7 +62,7 @@ async def _send_text(api: BotApi, chat: str, message: Message) -> None:
         common["reply_markup"] = _buttons(message.request, message.grantable)
     if body.entities:
         with suppress(BadRequest):
-            entities = [entity.to_dict() for entity in body.entities]
+            entities = [entity.as_json() for entity in body.entities]
             await api.call("sendMessage", text=body.text, entities=entities, **common)
             return
     await api.call("sendMessage", text=body.plain(), **common)

@@ -6,19 +6,36 @@ Offsets and lengths count UTF-16 units, as Telegram does.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
 
-from telegramify_markdown import MessageEntity, utf16_len
+from athlete.messages import Json
+
+from ..chat.cutting import fitting, up_to_a_break, width
 
 TEXT_LIMIT = 4096
 ENTITY_LIMIT = 100
 
-_BREAKS = ("\n\n", "\n", "。", ". ", " ")  # best first
+
+class Entity(NamedTuple):
+    type: str
+    offset: int
+    length: int
+    url: str = ""
+    language: str = ""
+
+    @property
+    def end(self) -> int:
+        return self.offset + self.length
+
+    def as_json(self) -> Json:
+        return {name: value for name, value in self._asdict().items() if value != ""}
 
 
 @dataclass(frozen=True)
 class Styled:
     text: str
-    entities: Sequence[MessageEntity] = ()
+    entities: Sequence[Entity] = ()
 
     def plain(self) -> str:
         """The text without its formatting, and under it the addresses that its links held."""
@@ -26,26 +43,25 @@ class Styled:
 
     def split(self) -> Iterator["Styled"]:
         """Pieces that each fit a message, formatted or `plain`. None is blank."""
-        units = self.text.encode("utf-16-le")
-        start, total = 0, len(units) // 2
-        ahead = sorted(self.entities, key=lambda entity: entity.offset)
-        while start < total:
-            ahead = [entity for entity in ahead if entity.offset + entity.length > start]
-            end = _furthest(start, ahead)
-            # Half of a surrogate pair at the end is ignored here, and begins the next piece.
-            text = units[2 * start : 2 * end].decode("utf-16-le", "ignore")
-            if end < total:
-                text = _up_to_a_break(text)
+        later = iter(sorted(self.entities, key=lambda entity: entity.offset))
+        ahead: list[Entity] = []  # one more than a piece can take
+        at = start = 0  # in characters, and in units
+        while at < len(self.text):
+            ahead = [entity for entity in ahead if entity.end > start]
+            ahead += islice(later, ENTITY_LIMIT + 1 - len(ahead))
+            text = fitting(self.text[at : at + TEXT_LIMIT], _furthest(start, ahead) - start)
+            if at + len(text) < len(self.text):
+                text = up_to_a_break(text)
             if shown := text.rstrip():
-                yield Styled(shown, _clip(ahead[:ENTITY_LIMIT], start, start + utf16_len(shown)))
-            start += utf16_len(text)
+                yield Styled(shown, _clip(ahead[:ENTITY_LIMIT], start, start + width(shown)))
+            at, start = at + len(text), start + width(text)
 
 
-def _furthest(start: int, ahead: Sequence[MessageEntity]) -> int:
+def _furthest(start: int, ahead: Sequence[Entity]) -> int:
     """Where a piece must end. Addresses count as text: Telegram limits their total too."""
     end = start + TEXT_LIMIT
     for count, entity in enumerate(ahead):
-        address = utf16_len(entity.url) + 1 if entity.url else 0
+        address = width(entity.url) + 1 if entity.url else 0
         if count == ENTITY_LIMIT or entity.offset + address >= end:
             end = min(end, entity.offset)
             break
@@ -53,13 +69,6 @@ def _furthest(start: int, ahead: Sequence[MessageEntity]) -> int:
     return max(end, start + 2)  # always advance, by a whole character
 
 
-def _up_to_a_break(text: str) -> str:
-    for mark in _BREAKS:
-        if (at := text.rfind(mark, len(text) // 2)) >= 0:
-            return text[: at + len(mark)]
-    return text
-
-
-def _clip(entities: Sequence[MessageEntity], start: int, end: int) -> list[MessageEntity]:
-    spans = ((e, max(e.offset, start), min(e.offset + e.length, end)) for e in entities)
-    return [e.copy_with(offset=a - start, length=b - a) for e, a, b in spans if a < b]
+def _clip(entities: Sequence[Entity], start: int, end: int) -> list[Entity]:
+    spans = ((it, max(it.offset, start), min(it.end, end)) for it in entities)
+    return [it._replace(offset=a - start, length=b - a) for it, a, b in spans if a < b]

@@ -42,7 +42,7 @@ class Alerts:
         if address := settings.webhook_url.get_secret_value():
             url = URL(address)
             body = payload(settings.webhook_format, url, event, f"Athlete: {text}")
-            self._network.meanwhile(self._keep_posting(url, body))
+            self._network.side_calls.start(lambda: self._keep_posting(url, body))
 
     async def alarm(self, event: str, text: str) -> None:
         """Use every way there is: the log, the console, the webhook and other messengers."""

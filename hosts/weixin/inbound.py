@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from athlete.boundary import Channel, persistently
 from athlete.messages import Attachment, Inbound, Scope
 
+from ..chat.cutting import width
 from . import quota
 from .account import Login
-from .markdown import width
 from .quotes import select
 from .wire import FROM_BOT, Item, Kind, Message, Reference
 

@@ -4,24 +4,21 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..chat.cutting import fitting, up_to_a_break, width
+
 _FENCE = re.compile(r"([ \t]*)(`{3,}+(?!.*`)|~{3,})")
 _CODE_SPAN = re.compile(r"(?<![`\\])(`++).+?(?<!`)\1(?!`)")
 _IMAGE = re.compile(r"!\[([^\[\]]*)\]\(([^()\s]+)\)")
 _AUTOLINK = re.compile(r"<(https?://[^<>\s]+)>")
 _SMALL_HEADING = re.compile(r"^#{5,6} +")
 _ITALICS = re.compile(r"(?<![*A-Za-z0-9])\*([^*\s](?:[^*]*[^*\s])?)\*(?![*A-Za-z0-9])")
-_CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+_CJK = "[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"  # slow to compile, so left until it is needed
 
 
 class _Fence(NamedTuple):
     opening: str  # the whole line, with its language
     indent: str
     marker: str
-
-
-def width(text: str) -> int:
-    """The length in UTF-16 units, the larger of the two ways that WeChat may count."""
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def plain(text: str) -> str:
@@ -36,13 +33,14 @@ def adapt(text: str) -> str:
 
 def split(text: str, limit: int) -> Iterator[str]:
     """Pieces no wider than `limit`. A code block that is cut is closed, and opened again."""
-    spare = limit // 8
-    while text.strip():
-        head = text if width(text[: limit + 1]) <= limit else _head(text, limit - spare)
+    spare, text = limit // 8, text.rstrip()
+    while text := text.lstrip("\n"):
+        fits = width(text[: limit + 1]) <= limit
+        head = text if fits else up_to_a_break(fitting(text, limit - spare))
         text = text[len(head) :]
         *_, (_, fence) = _lines(head)
         # Repeating a freakishly long fence would leave no room to advance.
-        if text.strip() and fence and width(fence.opening) < spare:
+        if text and fence and width(fence.opening) < spare:
             head = head.removesuffix("\n") + f"\n{fence.indent}{fence.marker}"
             line, _, after = text.partition("\n")
             text = after if _closes(line, fence) else f"{fence.opening}\n{text}"
@@ -52,22 +50,11 @@ def split(text: str, limit: int) -> Iterator[str]:
 
 def beginning(text: str, limit: int) -> str:
     """A prefix of `text` that stops short of any code block it cannot hold whole."""
-    head, at, outside_code = _head(text, limit), 0, 0
+    head, at, outside_code = up_to_a_break(fitting(text, limit)), 0, 0
     for line, fence in _lines(head):
         at += len(line) + 1
         outside_code = outside_code if fence else at
     return head[:outside_code]
-
-
-def _head(text: str, room: int) -> str:
-    """The start of `text`, up to the best break in the second half of `room`."""
-    head = text[:room]
-    while (excess := width(head) - room) > 0:
-        head = head[: -(excess + 1) // 2]
-    for separator in ("\n\n", "\n", "。", ". ", " "):
-        if (at := head.rfind(separator, len(head) // 2)) >= 0:
-            return head[: at + len(separator)]
-    return head
 
 
 def _lines(text: str) -> Iterator[tuple[str, _Fence | None]]:
@@ -96,5 +83,5 @@ def _adapt_line(line: str) -> str:
 
 def _adapt_prose(prose: str) -> str:
     prose = _IMAGE.sub(lambda image: image[0][1:] if image[1] else image[2], prose)
-    prose = _ITALICS.sub(lambda span: span[1] if _CJK.search(span[1]) else span[0], prose)
+    prose = _ITALICS.sub(lambda span: span[1] if re.search(_CJK, span[1]) else span[0], prose)
     return plain(_AUTOLINK.sub(r"\1", prose))

@@ -1,9 +1,8 @@
 """Connections, and which hosts may be given the token or asked for media."""
 
-import asyncio
 import ssl
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import cache
 from typing import Any
 
@@ -13,18 +12,18 @@ from yarl import URL
 from athlete.config.settings import Weixin
 from athlete.http import network_errors, open_session, proxy_for
 from athlete.language import tr
-from athlete.logs import log
 
-from ..chat.messenger import ChannelError, Refused, Unavailable
+from ..chat.messenger import Refused, Unavailable
+from ..chat.side_calls import SideCalls
 
-_LAST_ERRANDS = 2  # seconds that a shutdown waits for them
+_LAST_CALLS = 2  # seconds that a shutdown waits for side calls
 
 
 class Network:
     def __init__(self, settings: Weixin) -> None:
         self._configured = {_origin(URL(url)) for url in (settings.api_url, settings.cdn_url)}
         self._sessions: dict[tuple[object, ...], aiohttp.ClientSession] = {}
-        self._errands: set[asyncio.Task[None]] = set()
+        self.side_calls = SideCalls("weixin")
 
     def trusts(self, address: str | URL) -> bool:
         try:
@@ -50,21 +49,8 @@ class Network:
                 tr("no answer from {host} ({error})", host=url.host, error=type(error).__name__)
             ) from None
 
-    def meanwhile(self, errand: Coroutine[Any, Any, object]) -> None:
-        """Make a call that nothing waits for and that may fail."""
-
-        async def attempt() -> None:
-            try:
-                await errand
-            except ChannelError as error:
-                log.warning("side call failed", channel="weixin", error=error)
-
-        self._errands.add(task := asyncio.create_task(attempt()))
-        task.add_done_callback(self._errands.discard)
-
     async def close(self) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.gather(*self._errands), _LAST_ERRANDS)
+        await self.side_calls.end(_LAST_CALLS)
         for session in self._sessions.values():
             await session.close()
 

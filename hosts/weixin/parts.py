@@ -57,9 +57,9 @@ def _text_parts(delivery: Delivery) -> list[Part]:
 
     # A command is approved as a whole, so it is never spread over several messages.
     most = 1 if asks or delivery.file else MOST_PIECES
-    pieces = [render(piece) for piece in islice(markdown.split(text, _PIECE), most + 1)]
+    pieces = list(islice(markdown.split(text, _PIECE), most + 1))
     if len(pieces) <= most:
-        return [*pieces[:-1], pieces[-1] + hint] if pieces else []
+        return [*map(render, pieces[:-1]), render(pieces[-1]) + hint] if pieces else []
 
     if asks:  # the file goes first: nobody is asked to decide before they can read all of it
         start = render(next(markdown.split(text, _BEGINNING)))

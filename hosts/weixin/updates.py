@@ -56,14 +56,17 @@ class Updates:
 
     def close(self) -> None:
         if self._login and not self._expiry.problem(self._login):
-            self._network.meanwhile(self._api.call(self._login, "msg/notifystop", {}))
+            self._notify(self._login, "stop")
 
     async def _begin(self, login: Login) -> None:
         cursor = await persistently(self._channel.load, login.key("cursor"))
         self._login, self._cursor, self._proven = login, cursor["at"] if cursor else "", False
         if not login.token:
             raise Unavailable(tr(LOGGED_OUT), after=0)
-        self._network.meanwhile(self._api.call(login, "msg/notifystart", {}))
+        self._notify(login, "start")
+
+    def _notify(self, login: Login, what: str) -> None:
+        self._network.side_calls.start(lambda: self._api.call(login, f"msg/notify{what}", {}))
 
     async def _fetch_unless_replaced(self, login: Login) -> Reply | None:
         if not login.token:

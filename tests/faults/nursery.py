@@ -23,7 +23,12 @@ from athlete_hosts.cli import main
 from athlete_hosts.telegram.messenger import Telegram
 from athlete_hosts.weixin.messenger import Weixin
 
-_IMPORTED_ON_FIRST_USE = ["athlete_hosts.cli.app", "sqlalchemy.dialects.sqlite", "pathspec"]
+_IMPORTED_ON_FIRST_USE = [
+    "athlete_hosts.cli.app",
+    "sqlalchemy.dialects.sqlite",
+    "pathspec",
+    "pyromark",
+]
 _WRITE = re.compile(r"\s*(?:INSERT INTO|UPDATE|DELETE FROM) (\w+)")
 
 

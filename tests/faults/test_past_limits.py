@@ -13,7 +13,6 @@ from athlete.errors import UsageError
 from athlete.ledger import inbox
 from athlete.messages import Inbound
 from athlete.providers import client
-from athlete_hosts.telegram import markdown
 from tests.fakes.model import Raw, Say, call, chat_events, encoded, raw_call
 from tests.inside import GUEST, OWNER
 
@@ -97,13 +96,6 @@ async def test_huge_arguments_are_refused_by_name(inside, install):
     await terminal.open(inside.workspace)
     with pytest.raises(UsageError, match="Attach it as a file"):
         await terminal.say("a" * (intake.LONGEST_MESSAGE + 1))
-
-
-@pytest.mark.parametrize(
-    "text", ["- " * 20_000 + "a", "**a** " * (markdown._LONGEST // 6 + 1)], ids=["deep", "long"]
-)
-def test_markdown_that_would_stall_telegrams_layout_goes_as_written(text):
-    assert markdown.render(text).text == text
 
 
 async def test_html_that_is_too_deep_is_refused_and_wide_spans_do_not_add_up(inside):

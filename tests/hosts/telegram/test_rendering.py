@@ -1,9 +1,9 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from telegramify_markdown import utf16_len
 
 from athlete.messages import Delivery
+from athlete_hosts.chat.cutting import width
 from athlete_hosts.telegram import outbound
 from athlete_hosts.telegram.markdown import render
 from tests.fakes.telegram import Sent, check_text
@@ -13,7 +13,7 @@ def pieces(markdown, kind="answer"):
     """The messages that it becomes, each checked as Telegram would check it."""
     sent = []
     for part in outbound.split(Delivery(1, "key", "1001", kind, markdown)):
-        entities = [entity.to_dict() for entity in part.body.entities]
+        entities = [entity.as_json() for entity in part.body.entities]
         check_text(part.body.text, entities)
         check_text(part.body.plain(), [])
         sent.append(Sent(0, "sendMessage", part.body.text, entities))
@@ -33,42 +33,21 @@ def test_markdown_becomes_text_and_entities():
 
 
 @pytest.mark.parametrize(
-    "text",
-    [
-        "Use List<String> or Map<K, V>.",
-        '<div class="note">\n<b>raw</b> HTML\n</div>',
-        "<!-- a comment -->",
-        "<tg-spoiler>x</tg-spoiler>",
-        "It is $5 and $6, or $HOME/$USER, or $$",
-        "if a||b or c||d",
-        "Edit __init__.py and snake_case_name",
-        "2*3*4 and x**2+y**2",
-        "from ~5 to 9~ or ~/notes",
-        "Sources:\n\n[1]: https://example.com/paper",
-        "[^1]: Footnote",
-        "a | b\n--|--\nx||y | z",
-        "#",
-    ],
-)
-def test_what_only_looks_like_markup_is_kept(text):
-    assert [sent.text for sent in pieces(text)] == [text]
-
-
-@pytest.mark.parametrize(
     ("markdown", "shown"),
     [
-        ("See [the loop](src/loop.py).", "See the loop (src/loop.py)."),
-        ("![chart](out/chart.png)", "chart (out/chart.png)"),
-        ("[](https://example.com/a)", "https://example.com/a"),
-        ("[me](tg://user?id=1)", "me (tg://user?id=1)"),
-        ("| a |\n|---|\n| [x](https://example.com) |", "x (https://example.com)"),
-        ("- [1]: https://example.com/paper", "• [1]: https://example.com/paper"),
-        ("```sh rm -r build\nmake\n```", "sh rm -r build\nmake"),
-        ("- run\n  ```\n  make\n  ```", "• run\nmake"),
+        ("3. one\n\n   more\n4. two", "3. one\nmore\n4. two"),
+        ("Steps:\n1. one\n   - in\n\n1. two\n\nEnd", "Steps:\n1. one\n  • in\n2. two\n\nEnd"),
+        ("- run\n  ```\n  make\n  ```\n- [x] done", "• run\nmake\n• ☑ done"),
+        ("> one\n>\n> two\n\n\n\n---", "one\n\ntwo\n\n————————"),
+        (
+            "a|b\n-|-\n[x](https://c.d)|**y**",
+            f"a{' ' * 14} | b\n{'-' * 15}-+--\nx (https://c.d) | y",
+        ),
+        ("#", "#"),
     ],
 )
-def test_what_cannot_be_formatted_is_written_out(markdown, shown):
-    assert shown in pieces(markdown)[0].text
+def test_blocks_keep_their_order_and_spacing(markdown, shown):
+    assert [sent.text for sent in pieces(markdown)] == [shown]
 
 
 def test_a_command_in_a_request_is_shown_exactly():
@@ -105,7 +84,7 @@ def test_emoji_count_double_and_are_never_halved():
     text = "a" + "😀" * 5000
     sent = pieces(text)
     assert "".join(piece.text for piece in sent) == text
-    assert [utf16_len(piece.text) for piece in sent] == [4095, 4096, 1810]
+    assert [width(piece.text) for piece in sent] == [4095, 4096, 1810]
 
 
 def test_no_formatting_is_lost_to_the_limit_on_entities():

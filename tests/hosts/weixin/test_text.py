@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from athlete.messages import Delivery
+from athlete_hosts.chat.cutting import width
 from athlete_hosts.weixin import cipher
-from athlete_hosts.weixin.markdown import adapt, split, width
+from athlete_hosts.weixin.markdown import adapt, split
 from athlete_hosts.weixin.parts import parts_of
 from athlete_hosts.weixin.quotes import select
 from athlete_hosts.weixin.wire import Selection
