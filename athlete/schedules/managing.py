@@ -35,6 +35,7 @@ def _row(tx: Tx, schedule: Schedule) -> Json:
         "kind": schedule.kind,
         "text": schedule.text,
         "cron": schedule.cron,
+        "repeats": schedule.cron and timing.repeats_in_words(schedule.cron),
         "timezone": schedule.zone,
         "next_run": iso(schedule.next_run) if schedule.status == "active" else None,
         "last_run": iso(schedule.last_run) if schedule.last_run else None,

@@ -87,14 +87,13 @@ def _plan(settings: Settings, session: Session, params: Wanted) -> dict[str, obj
         raise UsageError("A scheduled run can set only one-off reminders.")
     name = params.timezone.strip() or settings.timezone
     zone, now = timing.zone_named(name) if name else timing.system_zone(), time.time()
+    first = timing.following(cron, zone, now) if cron else timing.once(params.at, zone, now)
     return {
         "kind": "prompt" if prompt else "reminder",
         "text": redact(prompt or reminder).replace("\0", ""),
         "cron": " ".join(cron.split()) or None,
         "zone": zone.key,
-        "next_run": timing.following(cron, zone, now)
-        if cron
-        else timing.once(params.at, zone, now),
+        "next_run": first,
         "configured": settings.permissions.profile,
     }
 

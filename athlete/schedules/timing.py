@@ -6,7 +6,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from athlete.errors import UsageError
-from athlete.language import marked
+from athlete.language import current, marked
 
 _JUST_NOW = 60  # the model is told the time to the minute
 _MOST_YEARS = 10
@@ -73,6 +73,13 @@ def following(cron: str, zone: ZoneInfo, after: float) -> float:
     except (CronSimError, StopIteration, ValueError) as error:
         raise UsageError(f"cron {cron} names no time. {error}".strip()) from None
     return moment
+
+
+def repeats_in_words(cron: str) -> str:
+    """By the parser that fires it, which knows only English. Other languages get it as it is."""
+    from cronsim import CronSim
+
+    return CronSim(cron, datetime.now()).explain() if current() == "en" else cron
 
 
 def in_words(moment: float, zone: str, say: Callable[[str], str] = str) -> str:

@@ -184,7 +184,7 @@ FIELD = st.sampled_from(
 def test_cron_and_times(cron, rest):
     now, zone = 1.8e9, ZoneInfo("Australia/Lord_Howe")
     with suppress(UsageError):
-        assert timing.following(cron, zone, now) > now
+        assert timing.following(cron, zone, now) > now and timing.repeats_in_words(cron)
     with suppress(UsageError):
         assert timing.once(f"2030-01-31{rest}", zone, now) > now
 

@@ -89,7 +89,8 @@ async def test_nobody_sees_or_changes_anothers_schedule_in_a_chat(inside, model,
     model.will(use("schedule", cancel=1), use("schedule"), "Tried")
     await inside.ask("cancel it", GUEST)
     assert "no schedule 1" in model.heard("tool")[0] and model.heard("tool")[1] == "No schedules."
-    assert "the owner's secret" in await inside.ask("/schedules")
+    listed = await inside.ask("/schedules")
+    assert "the owner's secret" in listed and "(At 09:00 every day)" in listed
 
 
 async def test_a_pause_is_not_made_up_for_and_a_cancelled_one_stays_so(inside, schedule, clock):

@@ -30,4 +30,5 @@ def _line(schedule: Schedule) -> str:
     else:
         when = timing.in_words(schedule.next_run, schedule.zone, tr)
     text = brief(managing.gist(schedule))
-    return f"{schedule.id}  {text}\n    {when} ({schedule.cron or tr('one-off')})"
+    repeats = timing.repeats_in_words(schedule.cron) if schedule.cron else tr("one-off")
+    return f"{schedule.id}  {text}\n    {when} ({repeats})"

@@ -19,7 +19,7 @@ function row(it, place) {
         isPaused
           ? badge("paused")
           : h("b", tr("Next {time}", { time: `${weekday(it.next_run)} ${when(it.next_run)}` })),
-        it.cron ? h("code", it.cron) : tr("one-off"),
+        it.repeats ?? tr("one-off"),
         it.cron && it.timezone,
         it.kind === "reminder" && tr("Reminder"),
         it.person !== "owner" && it.person,
