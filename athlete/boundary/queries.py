@@ -43,6 +43,10 @@ def _whose(session: Session) -> str:
     return "owner" if session.is_owners else f"guest {session.person}"
 
 
+def _id_of(tx: Tx, reference: str | None) -> str | None:
+    return sessions.require(tx, reference).id if reference else None
+
+
 def state_of(tx: Tx, desk: Records, session: str) -> str:
     turn = turns.open_turn(tx, session)
     if turn and turn.status == "running":
@@ -126,25 +130,24 @@ def grant_rows(tx: Tx, desk: Records) -> list[Json]:
 
 
 def decision_rows(tx: Tx, desk: Records, session: str | None, limit: int) -> list[Json]:
-    found = sessions.require(tx, session) if session else None
     return [
         asdict(it) | {"decided_at": _time(desk, moment)}
-        for it, moment in decisions.recent(tx, found.id if found else None, limit)
+        for it, moment in decisions.recent(tx, _id_of(tx, session), limit)
     ]
 
 
 def task_rows(tx: Tx, desk: Records, session: str | None) -> list[Json]:
     """Every task that has not ended, and the latest that have."""
-    found = sessions.require(tx, session) if session else None
-    leads = [found.id] if found else tasks.busy_leads(tx)
+    chosen = _id_of(tx, session)
+    leads = [chosen] if chosen else tasks.busy_leads(tx)
     rows = [row for lead in leads for row in reports.rows(tx, desk.settings, lead)]
-    ended = tasks.latest_ended(tx, found.id if found else None, _ENDED_TASKS_LISTED)
+    ended = tasks.latest_ended(tx, chosen, _ENDED_TASKS_LISTED)
     return sorted(rows + [reports.ended_row(tx, it) for it in ended], key=lambda it: it["id"])
 
 
 def team_rows(tx: Tx, desk: Records, session: str | None) -> list[Json]:
-    found = sessions.require(tx, session) if session else None
-    mates = teammates.of_lead(tx, found.id) if found else teammates.everyone(tx)
+    lead = _id_of(tx, session)
+    mates = teammates.of_lead(tx, lead) if lead else teammates.everyone(tx)
     return [roster.row(tx, desk.settings, it) for it in mates]
 
 

@@ -10,16 +10,22 @@ from athlete.ledger.tasks import UNENDED
 _TASKS_SEARCHED = 2_000
 
 
-def counts(tx: Tx) -> dict[str, int]:
-    def count(table: Table, *conditions: ColumnElement[bool]) -> int:
-        return tx.run(select(func.count()).select_from(table).where(*conditions)).scalar() or 0
+def _count(tx: Tx, table: Table, *conditions: ColumnElement[bool]) -> int:
+    return tx.run(select(func.count()).select_from(table).where(*conditions)).scalar() or 0
 
+
+def counts(tx: Tx) -> dict[str, int]:
+    is_job = executions.c.kind == "job"
     return {
-        "approvals": count(requests, requests.c.status == "pending"),
-        "tasks": count(tasks, tasks.c.status.in_(UNENDED)),
-        "jobs": count(executions, executions.c.status == "running", executions.c.kind == "job"),
-        "outbox": count(outbox, outbox.c.status.in_(("held", "dead"))),
+        "approvals": _count(tx, requests, requests.c.status == "pending"),
+        "tasks": _count(tx, tasks, tasks.c.status.in_(UNENDED)),
+        "jobs": _count(tx, executions, executions.c.status == "running", is_job),
+        "outbox": deliveries(tx, "held", "dead"),
     }
+
+
+def deliveries(tx: Tx, *statuses: str) -> int:
+    return _count(tx, outbox, outbox.c.status.in_(statuses))
 
 
 def latest_leads(tx: Tx) -> list[str]:

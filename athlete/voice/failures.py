@@ -1,3 +1,5 @@
+"""What goes wrong with a recording."""
+
 from athlete.errors import AthleteError
 from athlete.language import tr
 

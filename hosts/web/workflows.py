@@ -2,6 +2,8 @@
 
 from aiohttp import web
 
+from athlete.errors import UsageError
+from athlete.language import tr
 from athlete.text import decode
 
 from .asking import athlete_of, limit, number
@@ -36,7 +38,7 @@ async def revision(request: web.Request) -> web.Response:
 @routes.post("/api/workflows/{id}/{action:approve|reject|comment|edit|rerun|resume|stop}")
 async def act(request: web.Request) -> web.Response:
     workflows, run = athlete_of(request).workflows, number(request, "id")
-    reference, body = request.query.get("of", ""), await request.read()
+    reference, body = request.query.get("of", ""), await _body(request)
     match request.match_info["action"]:
         case "approve":
             said = await workflows.approve(run, reference)
@@ -54,3 +56,12 @@ async def act(request: web.Request) -> web.Response:
             said = ""
     await workflows.attend(run)  # where nothing serves, the dashboard runs it
     return web.json_response({"note": said})
+
+
+async def _body(request: web.Request) -> bytes:
+    try:
+        return await request.read()
+    except web.HTTPRequestEntityTooLarge:
+        raise UsageError(
+            tr("That is too long for the page. Use `athlete workflow edit`.")
+        ) from None

@@ -1,11 +1,10 @@
 """Commands about who may do what."""
 
-from typing import cast
 
 from athlete.boundary import decisions, pairing, queries
 from athlete.boundary.caller import Caller
-from athlete.boundary.commands.table import command
-from athlete.config import PROFILES, Profile
+from athlete.boundary.commands.table import command, one_of
+from athlete.config import PROFILES
 from athlete.errors import UsageError
 from athlete.language import marked, term, tr
 from athlete.ledger import sessions
@@ -17,8 +16,7 @@ def permissions(caller: Caller, argument: str) -> str:
     """Show or set this conversation's profile"""
     settings = caller.desk.settings
     if argument:
-        if (chosen := cast(Profile, argument.lower())) not in PROFILES:
-            raise UsageError(tr("Choose one of: {choices}.", choices=", ".join(PROFILES)))
+        chosen = one_of(PROFILES, argument)
         if PROFILES.index(chosen) > PROFILES.index(policy.profile_of(caller.session, settings)):
             caller.must_be_owner(tr("Only the owner can raise permissions."))
         sessions.change(caller.tx, caller.session_id, permissions=chosen)

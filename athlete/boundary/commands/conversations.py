@@ -4,7 +4,7 @@ from pathlib import Path
 
 from athlete.boundary import decisions, naming, queries
 from athlete.boundary.caller import Caller
-from athlete.boundary.commands.table import LISTED, brief, command, later
+from athlete.boundary.commands.table import LISTED, brief, command, later, one_of
 from athlete.boundary.desk import Desk
 from athlete.config.settings import ROLES
 from athlete.errors import UsageError
@@ -104,9 +104,7 @@ def name(caller: Caller, argument: str) -> str:
 def role(caller: Caller, argument: str) -> str:
     """Show or set this conversation's role: assistant, coding or research"""
     if argument:
-        if argument.lower() not in ROLES:
-            raise UsageError(tr("Choose one of: {choices}.", choices=", ".join(ROLES)))
-        sessions.change(caller.tx, caller.session_id, role=argument.lower())
+        sessions.change(caller.tx, caller.session_id, role=one_of(ROLES, argument))
     current = caller.session.role or caller.desk.settings.role
     if not argument:
         return tr("Role: {role}. There are: {choices}.", role=current, choices=", ".join(ROLES))
@@ -120,7 +118,7 @@ def workspace(caller: Caller, argument: str) -> str:
     """List the workspaces, or start a conversation in one"""
     known = _workspaces(caller)
     for number, folder in enumerate(known, 1):
-        if argument in (str(number), folder.name, str(folder)) and argument:
+        if argument and argument in (str(number), folder.name, str(folder)):
             return _begin(caller, folder)
     lines = [tr("{name} is not a registered workspace.", name=argument)] if argument else []
     lines.append(tr("This conversation works in {workspace}.", workspace=caller.session.workspace))

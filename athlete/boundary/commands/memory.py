@@ -1,4 +1,4 @@
-"""/memory."""
+"""The command about what is remembered."""
 
 import re
 import secrets
@@ -55,9 +55,8 @@ def _ids(caller: Caller, text: str) -> list[int]:
             tr("Give up to {most} ids from /memory, as in: /memory forget 12", most=_LISTED)
         )
     found = [facts.get(caller.tx, caller.person, it) for it in sorted(set(map(int, words)))]
-    return [
-        it.id for it in reversed(found)
-    ]  # a proposed revision before the fact that it goes with
+    # A proposed revision comes before the fact that it goes with.
+    return [it.id for it in reversed(found)]
 
 
 def _listing(caller: Caller, query: str, *, only_candidates: bool = False) -> str:

@@ -1,4 +1,4 @@
-"""/skills."""
+"""The command that lists skills."""
 
 from athlete.boundary.caller import Caller
 from athlete.boundary.commands.table import LISTED, brief, command
@@ -14,13 +14,7 @@ def skills(caller: Caller, argument: str) -> str:
     """List the skills, or those that match some words"""
     source, session = caller.desk.registry.sources["skill"], caller.session
     assert isinstance(source, Skills)
-    rows = [
-        row
-        for row in source.rows(session.workspace)
-        if all(
-            it in f"{row['name']} {row['description']}".lower() for it in argument.lower().split()
-        )
-    ]
+    rows = [it for it in source.rows(session.workspace) if _matches(it, argument)]
     ready = [row for row in rows if row["status"] == "ready"]
     lines = [_line(it, it["name"] in session.loaded) for it in ready[:_MOST_READY]]
     if len(ready) > _MOST_READY:
@@ -47,6 +41,10 @@ def skills(caller: Caller, argument: str) -> str:
             )
         )
     return "\n".join(lines) or tr("No skill matches. /skills lists them all.")
+
+
+def _matches(row: Json, words: str) -> bool:
+    return all(it in f"{row['name']} {row['description']}".lower() for it in words.lower().split())
 
 
 def _line(row: Json, is_loaded: bool) -> str:

@@ -1,8 +1,9 @@
 """Recognising a command, and the table that holds them."""
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from athlete.boundary.caller import Caller
 from athlete.boundary.desk import Desk
@@ -13,6 +14,7 @@ from athlete.ledger.sessions import Session
 from athlete.orchestrator.undo import ask_for
 from athlete.tools import Toolbox
 
+Choice = TypeVar("Choice", bound=str)
 Handler = Callable[[Caller, str], str | None]
 Inquiry = Callable[[Desk, Session, str], Awaitable[str]]
 
@@ -49,26 +51,34 @@ def later(caller: Caller, action: Action, argument: str = "") -> str:
 
 def run(caller: Caller, text: str) -> str | None:
     """The command's reply, or None if `text` is a message for the agent. Raises UsageError."""
-    if not (found := _COMMAND.fullmatch(text.strip().replace("\u3000", " "))):
+    name, argument = _parsed(text)
+    if name in COMMANDS:
+        return COMMANDS[name].run(caller, argument)
+    # With more words it is likely a path, as in "/tmp is full".
+    if not name or argument or skill_in(caller, text):
         return None
-    name, argument = found[1].lower(), found[2] or ""
-    if name not in COMMANDS:
-        if skill_in(caller, text):
-            return None
-        # With more words it is likely a path, as in "/tmp is full".
-        if argument:
-            return None
-        raise UsageError(tr("There is no command /{name}. /help lists them.", name=name))
-    return COMMANDS[name].run(caller, argument)
+    raise UsageError(tr("There is no command /{name}. /help lists them.", name=name))
 
 
 def skill_in(caller: Caller, text: str) -> str | None:
     """The skill that a message starts with, as /NAME. Telegram's menus spell - as _."""
-    found = _COMMAND.fullmatch(text.strip().replace("\u3000", " "))
-    if not found or (name := found[1].lower()) in COMMANDS:
+    name, _ = _parsed(text)
+    if not name or name in COMMANDS:
         return None
     offers = Toolbox(caller.desk.registry, caller.session).offers
     return next((it for it in offers if it.lower() in (name, name.replace("_", "-"))), None)
+
+
+def _parsed(text: str) -> tuple[str, str]:
+    """The name after the slash, and the words after that. Both are empty with no slash."""
+    found = _COMMAND.fullmatch(text.strip().replace("\u3000", " "))
+    return (found[1].lower(), found[2] or "") if found else ("", "")
+
+
+def one_of(choices: Sequence[Choice], argument: str) -> Choice:
+    if chosen := next((it for it in choices if it == argument.lower()), None):
+        return chosen
+    raise UsageError(tr("Choose one of: {choices}.", choices=", ".join(choices)))
 
 
 def brief(text: str, length: int = 80) -> str:

@@ -1,7 +1,7 @@
 """Commands about delegated work."""
 
 from athlete.boundary.caller import Caller
-from athlete.boundary.commands.table import command, later
+from athlete.boundary.commands.table import command, later, one_of
 from athlete.boundary.desk import Desk
 from athlete.errors import UsageError
 from athlete.events import Changed
@@ -32,10 +32,8 @@ async def fresh_tasks(desk: Desk, session: Session, _: str) -> str:
 @command
 def team(caller: Caller, argument: str) -> str:
     """Show the teammates, or set when work is delegated: auto, on, ask or off"""
-    if mode := argument.lower():
-        if mode not in _MODES:
-            raise UsageError(tr("Choose one of: {choices}.", choices=", ".join(_MODES)))
-        if mode == "on":
+    if argument:
+        if (mode := one_of(_MODES, argument)) == "on":
             caller.must_be_owner(tr("Only the owner can lift the limit on fan-out."))
         people.set_team_mode(caller.tx, caller.person, mode)
         caller.tx.signal(Changed())  # mail may have waited for this

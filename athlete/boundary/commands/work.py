@@ -1,7 +1,6 @@
 """Commands about the work under way."""
 
 import re
-from collections import Counter
 from difflib import get_close_matches
 
 from athlete.boundary import decisions, queries
@@ -10,7 +9,17 @@ from athlete.boundary.commands.table import LISTED, brief, command
 from athlete.errors import UsageError
 from athlete.events import Stopped
 from athlete.language import term, tr
-from athlete.ledger import checks, inbox, jobs, requests, sessions, tasks, teammates, turns
+from athlete.ledger import (
+    checks,
+    inbox,
+    jobs,
+    overview,
+    requests,
+    sessions,
+    tasks,
+    teammates,
+    turns,
+)
 from athlete.messages import Note
 from athlete.orchestrator.board import dispatch, reports
 from athlete.schedules import managing
@@ -112,14 +121,10 @@ def status(caller: Caller, _: str) -> str:
         )
     if caller.is_owner:
         lines += map(queries.channel_health, queries.channel_rows(tx, desk))
-        unsent = Counter(it["status"] for it in queries.outbox_rows(tx, desk))
-        if unsent["held"] or unsent["dead"]:
+        held, dead = overview.deliveries(tx, "held"), overview.deliveries(tx, "dead")
+        if held or dead:
             lines.append(
-                tr(
-                    "Outbox: {held} held, {dead} dead (athlete outbox)",
-                    held=unsent["held"],
-                    dead=unsent["dead"],
-                )
+                tr("Outbox: {held} held, {dead} dead (athlete outbox)", held=held, dead=dead)
             )
     return "\n".join(lines)
 

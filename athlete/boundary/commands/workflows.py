@@ -30,8 +30,7 @@ def workflow(caller: Caller, argument: str) -> str:
     from athlete.ledger import workflows
     from athlete.orchestrator.workflows import content, steering, views
 
-    if not caller.is_owner:
-        raise UsageError(tr("Only the owner can use workflows."))
+    caller.must_be_owner(tr("Only the owner can use workflows."))
     tx, settings = caller.tx, caller.desk.settings
     if not (found := _ON_A_RUN.fullmatch(argument)):
         runs = (chain_of(tx, it.id) for it in workflows.latest(tx, LISTED))

@@ -31,6 +31,12 @@ export async function fileAddress(path, type = "application/octet-stream", query
   return URL.createObjectURL(new Blob([blob], { type }));
 }
 
+export async function download(name, path, query) {
+  const href = await fileAddress(path, undefined, query);
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 // Calls onNews with each push, and onLost when the line drops, until the result is called.
 export function listen(onNews, onLost) {
   let socket, timer;

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { badge, diff, icon, output, prose, request, time, tone } from "./parts.js";
-import { fileAddress, get, post } from "./server.js";
+import { download, fileAddress, get, post } from "./server.js";
 import { tr, when } from "./words.js";
 
 const PICTURES = { png: "png", jpg: "jpeg", jpeg: "jpeg", gif: "gif", webp: "webp" };
@@ -111,11 +111,7 @@ function argument([name, value]) {
 function file(it, place) {
   const [id, name] = [it.key.split("-")[1], it.file.split("/").pop()];
   const picture = PICTURES[name.split(".").pop().toLowerCase()];
-  const save = async () => {
-    const href = await fileAddress(`files/${id}`);
-    Object.assign(document.createElement("a"), { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  };
+  const save = () => download(name, `files/${id}`);
   const preview = async ({ target }) => {
     if (target.src.startsWith("blob:")) return URL.revokeObjectURL(target.src);
     const show = (address) => (target.src = address);

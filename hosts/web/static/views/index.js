@@ -3,6 +3,7 @@
 //   name, title, icon   its address is #/name, or #/name/id/tab
 //   load(place)         fetches what it shows: on opening, and whenever the ledger has changed
 //   draw(data, place)   describes that with h()
+//   urgent, keepsPlace  optional: its count stands out; the menu leads back to where it was left
 //
 // `place` has `id` and `tab`, a `limit` that `more()` raises, and `act(work)` for buttons. It
 // lasts while the view is open, and the view may keep its own state on it.

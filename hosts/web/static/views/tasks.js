@@ -33,6 +33,7 @@ function layers(tasks) {
   return {
     places,
     needs,
+    byId,
     length: found.length,
     breadth: Math.max(...found.map((it) => it.length)),
   };
@@ -40,7 +41,7 @@ function layers(tasks) {
 
 // Left to right, or downwards on a narrow screen.
 function graph(tasks, place) {
-  const { places, needs, length, breadth } = layers(tasks);
+  const { places, needs, byId, length, breadth } = layers(tasks);
   const down = matchMedia("(max-width: 760px)").matches;
   const [width, height] = down ? [104, 58] : [176, 62];
   const [xStep, yStep] = down ? [width + 8, height + 30] : [width + 52, height + 16];
@@ -56,7 +57,7 @@ function graph(tasks, place) {
       : [a + width, b + height / 2, c, d + height / 2];
     const [x, y] = [(x1 + x2) / 2, (y1 + y2) / 2];
     const bend = down ? [x1, y, x2, y] : [x, y1, x, y2];
-    const isMet = tasks.find((it) => it.id === from).status === "done";
+    const isMet = byId.get(from).status === "done";
     return h("path", { d: `M${x1} ${y1}C${bend} ${x2} ${y2}`, class: isMet && "met" });
   };
   const node = (task) => {

@@ -1,6 +1,6 @@
 import { h } from "../dom.js";
 import * as parts from "../parts.js";
-import { fileAddress, get, post } from "../server.js";
+import { download, get, post } from "../server.js";
 import { tr } from "../words.js";
 
 const { card, facts, page, spans, time } = parts;
@@ -65,12 +65,6 @@ function link(it, isWeakest) {
   );
 }
 
-async function download(place, { revision, file }) {
-  const href = await fileAddress(`workflows/${place.id}/file`, undefined, { of: revision });
-  Object.assign(document.createElement("a"), { href, download: file }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
-
 function revision(it, place) {
   const [of, typed] = [it.revision, place.typed];
   const [text, edit] = [place.texts.get(of), `edit ${of}`];
@@ -87,6 +81,7 @@ function revision(it, place) {
   });
   const button = (selector, label, onclick) => h(selector, { onclick }, label);
   const setEdit = (value) => () => place.act(() => void (typed[edit] = value));
+  const save = () => download(it.file, `workflows/${place.id}/file`, { of });
   const editor = () => [
     h("textarea.output", field(edit, { "aria-label": it.file })),
     h(
@@ -107,7 +102,7 @@ function revision(it, place) {
         text && button("button", tr("Edit"), setEdit(text)),
       ],
       button("button", tr("Comment"), send("comment", of)),
-      button("button", tr("Download"), () => place.act(() => download(place, it))),
+      button("button", tr("Download"), () => place.act(save)),
       h("a.button", { href: address(place.id, of) }, tr("Trace")),
     ),
   ];
