@@ -141,11 +141,16 @@ class Athlete(Listings):
     async def stop(self, session: str | None) -> list[str]:
         """Stop one session, or all. Return those that had work under way."""
 
-        def stop(tx: Tx) -> list[str]:
-            chosen = [sessions.require(tx, session).id] if session else turns.busy_sessions(tx)
-            return [it for it in chosen if turns.stop(tx, it)]
+        def chosen(tx: Tx) -> list[str]:
+            if session:
+                return [sessions.require(tx, session).id]
+            # Leads first, or the end of a worker would wake one.
+            return sorted(turns.busy_sessions(tx), key=lambda it: bool(sessions.get(tx, it).lead))
 
-        return await self._write(stop)
+        def stop(tx: Tx, one: str) -> bool:
+            return bool(sessions.find(tx, None, one)) and turns.stop(tx, one)
+
+        return [it for it in await self._read(chosen) if await self._write(stop, it)]
 
     async def invite(self, guest: bool = False) -> str:
         return await self._write(pairing.invite, guest=guest)

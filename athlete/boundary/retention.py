@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from athlete.boundary.archive import Archive
+from athlete.boundary.archive import deleting
 from athlete.boundary.desk import Desk
 from athlete.errors import AthleteError
 from athlete.files import remove
@@ -51,10 +51,11 @@ async def sweep(desk: Desk) -> None:
     try:
         if in_use := await forgetting.sweep(desk.ledger, desk.settings.retention.days):
             await asyncio.to_thread(_clear_files, desk, in_use)
+            await deleting.finish(desk)
             await desk.keeper.expire(in_use.horizon)
             await _prune_snapshots(desk)
             for run in await desk.ledger.read(schedules.spent_runs, in_use.horizon):
-                await Archive(desk).delete(run)
+                await deleting.delete(desk, run)
     except (AthleteError, OSError) as error:
         log.warning("retention failed", error=error)
 
@@ -63,7 +64,7 @@ async def _prune_snapshots(desk: Desk) -> None:
     before = await desk.ledger.read(forgetting.horizon, desk.settings.undo.days)
     # A store may have no row left, and a row no store.
     roots = workspaces_in(desk.home.snapshots) | await desk.ledger.read(snapshots.workspaces)
-    await prune(desk.undo.recorder, desk.ledger, roots, before)
+    await prune(desk.recorder, desk.ledger, roots, before)
 
 
 def _clear_files(desk: Desk, in_use: forgetting.InUse) -> None:

@@ -6,6 +6,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from athlete.errors import LedgerError
+from athlete.ledger import dialect, sqlite
+from athlete.ledger.schema import REVISION
 
 
 @contextmanager
@@ -25,7 +27,10 @@ def examine(path: Path) -> str:
             raise sqlite3.DatabaseError(" ".join(verdict.split()))
         if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
             return ""
-        return str(database.execute("SELECT max(version_num) FROM alembic_version").fetchone()[0])
+        (revision,) = database.execute("SELECT max(version_num) FROM alembic_version").fetchone()
+        if revision == REVISION:
+            dialect.require_columns(path, database.execute(sqlite.COLUMNS))
+        return str(revision)
 
 
 def copy(path: Path, to: Path) -> None:

@@ -6,7 +6,7 @@
 import re
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
 from sqlalchemy import (
@@ -27,7 +27,7 @@ from sqlalchemy.sql.visitors import InternalTraversal
 from athlete.errors import LedgerError
 from athlete.language import tr
 from athlete.ledger.processes import Processes
-from athlete.ledger.schema import REVISION
+from athlete.ledger.schema import REVISION, metadata
 
 
 class Database(Protocol):
@@ -66,6 +66,20 @@ def migrate(name: str, found: str, place: str) -> None:
                 error=ended.stderr.strip(),
             )
         )
+
+
+def require_columns(name: object, found: Iterable[Iterable[str]]) -> None:
+    """Of a ledger that claims this revision. Later, a mismatch would be waited out as an outage."""
+    declared = {(table.name, it.name) for table in metadata.tables.values() for it in table.c}
+    present = {(table, column) for table, column in found if table in metadata.tables}
+    if odd := declared ^ present:
+        said = tr(
+            "The ledger {name} does not have this version's tables: {column} differs. "
+            "Restore it from a backup, or move it away to start afresh.",
+            name=name,
+            column=".".join(min(odd)),
+        )
+        raise LedgerError(said)
 
 
 def insert_new(table: Table) -> Insert:

@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import and_, delete, exists, or_, select, update
+from sqlalchemy import delete, exists, or_, select, update
 
-from athlete.events import Changed
-from athlete.ledger import channels, facts, machines, parcels, postings, slices
+from athlete.ledger import channels, machines, parcels, postings, slices
 from athlete.ledger.schema import channel_messages as messages
-from athlete.ledger.schema import executions, outbox, people, prices, requests, sessions
+from athlete.ledger.schema import executions, outbox, people, prices, requests
 from athlete.ledger.states import TRANSITIONS
 from athlete.ledger.store import Ledger, Tx
 from athlete.messages import TERMINAL
@@ -39,18 +38,6 @@ async def unquote(ledger: Ledger, session: str) -> None:
     await slices.apply(ledger, delete(outbox).where(*quoting))
     quoted = or_(messages.c.session_id == session, messages.c.text.contains(session))
     await slices.apply(ledger, _BLANK.where(quoted))
-
-
-def delete_session(tx: Tx, session: str) -> list[Path]:
-    """Delete all of it but its usage, and return the files that it had captured for sending."""
-    leave_session(tx, session)
-    facts.leave(tx, session)
-    at_terminal = and_(outbox.c.channel == TERMINAL, outbox.c.chat == session)
-    mail = delete(outbox).where(or_(outbox.c.session_id == session, at_terminal))
-    files = tx.run(mail.returning(outbox.c.file)).scalars().all()
-    tx.run(delete(sessions).where(sessions.c.id == session))
-    tx.signal(Changed())
-    return [Path(file) for file in files if file]
 
 
 def sweep_due_in(tx: Tx) -> float:

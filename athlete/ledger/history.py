@@ -1,18 +1,21 @@
-"""Reading a stretch of a session for display: its journal, and what was said beside it."""
+"""Reading a session to show or copy it: its journal, and what was said beside it."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sqlalchemy import and_, or_, select
+from sqlalchemy import and_, exists, or_, select
 
-from athlete.ledger import said
-from athlete.ledger.journal import decode
+from athlete.ledger import said, schema, sessions
+from athlete.ledger.journal import AT_ONCE, Timed, decode
 from athlete.ledger.schema import journal, outbox, receipts
-from athlete.ledger.store import Tx
+from athlete.ledger.store import Ledger, Tx
 from athlete.messages import TERMINAL, Entry, Input, Json
 
 _BATCH = 50
 _FROM_TERMINAL = f'{{"text":"[___ ____-__-__ __:__ _____, {TERMINAL}]%'
+_HAS_NO_LEAD = exists().where(
+    schema.sessions.c.id == journal.c.session_id, schema.sessions.c.lead_id.is_(None)
+)
 
 
 class Row(NamedTuple):
@@ -45,6 +48,20 @@ def backwards(tx: Tx, session: str, before: int | None) -> Iterator[Row]:
         before = rows[-1].id
 
 
+async def whole(ledger: Ledger, session: str) -> Timed:
+    query = select(journal).where(journal.c.session_id == session).order_by(journal.c.id)
+
+    def page(tx: Tx, after: int) -> list[Row]:
+        sessions.get(tx, session)  # which fails, rather than give a part of one that was deleted
+        rows = tx.run(query.where(journal.c.id > after).limit(AT_ONCE))
+        return [Row(it.id, it.at, decode(it.entry)) for it in rows]
+
+    found: list[Row] = []
+    while rows := await ledger.read(page, found[-1].id if found else 0):
+        found += rows
+    return [(it.at, it.entry) for it in found]
+
+
 def written_at(tx: Tx, row: int) -> float | None:
     return tx.run(select(journal.c.at).where(journal.c.id == row)).scalar()
 
@@ -71,6 +88,6 @@ def receipts_given(tx: Tx, session: str, start: float, end: float) -> list[Given
 
 def typed_at_terminal(tx: Tx, limit: int) -> list[str]:
     """The latest messages, oldest first. Deleting a session takes its own out of this."""
-    query = select(journal.c.entry).where(journal.c.entry.like(_FROM_TERMINAL))
+    query = select(journal.c.entry).where(journal.c.entry.like(_FROM_TERMINAL), _HAS_NO_LEAD)
     found = map(decode, tx.run(query.order_by(journal.c.id.desc()).limit(limit)).scalars())
     return [said.typed(it) for it in found if isinstance(it, Input)][::-1]

@@ -58,11 +58,6 @@ def append_timed(tx: Tx, session: str, history: Timed) -> None:
     said.keep(tx, session, history)
 
 
-def timed(tx: Tx, session: str) -> Timed:
-    rows = tx.run(_SINCE.add_columns(journal.c.at), session=session, after=0)
-    return [(row.at, decode(row.entry)) for row in rows]
-
-
 def since(tx: Tx, session: str, after: int = 0) -> Rows:
     return [(row.id, decode(row.entry)) for row in tx.run(_SINCE, session=session, after=after)]
 

@@ -32,6 +32,10 @@ _SESSION = """SET idle_in_transaction_session_timeout = '5s'; SET tcp_user_timeo
     SET lock_timeout = '30s'; SET synchronous_commit = on; SET client_encoding = 'UTF8'"""
 _BEAT = f"""INSERT INTO processes (id, machine, patience, beat_at, commits, ended)
     VALUES (%s, %s, %s, {NOW}, 0, false) ON CONFLICT (id) DO UPDATE SET beat_at = {NOW}"""
+_COLUMNS = """
+    SELECT table_name, column_name FROM information_schema.columns
+    WHERE table_schema = ANY (current_schemas(false))
+"""
 _COUNT_COMMIT = """UPDATE processes SET commits = %s
     WHERE id = %s AND pg_current_xact_id_if_assigned() IS NOT NULL"""
 _IS_ALIVE = f"SELECT NOT ended AND beat_at + patience > {NOW} FROM processes WHERE id = %s"
@@ -99,6 +103,8 @@ def examine(url: str) -> str:
             if connection.execute("SELECT WHERE to_regclass('alembic_version') IS NULL").rowcount:
                 return ""
             [(found,)] = connection.execute("SELECT version_num FROM alembic_version")
+            if found == REVISION:
+                dialect.require_columns(name_of(url), connection.execute(_COLUMNS))
     except psycopg.Error as error:
         raise explain(error, url) from None
     return str(found)

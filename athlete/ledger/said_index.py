@@ -5,9 +5,9 @@ No turn pays for this index. It is brought up to date after a search has had too
 
 from collections.abc import Iterable
 
-from sqlalchemy import bindparam, insert, select
+from sqlalchemy import bindparam, select
 
-from athlete.ledger import channels, terms
+from athlete.ledger import channels, dialect, terms
 from athlete.ledger.schema import said, said_terms, sessions
 from athlete.ledger.store import Tx
 
@@ -17,7 +17,7 @@ _AT_ONCE = 3_000  # characters, so that no chat waits long for the ledger
 _LONGEST = 20_000  # characters of one message
 _NEWEST = 100  # messages for each term
 
-_ADD = insert(said_terms)
+_ADD = dialect.insert_new(said_terms)
 _WAITING = (
     select(said.c.id, said.c.text, sessions.c.person_id)
     .join(sessions, sessions.c.id == said.c.session_id)
@@ -37,6 +37,12 @@ _HOLDERS = (
 def reach(tx: Tx) -> int:
     """The messages up to this one are in the index."""
     return channels.load(tx, channels.SERVER, _REACHED) or 0
+
+
+def go_back(tx: Tx, number: int) -> None:
+    """Have it take in the messages from this one on, even if it has passed them."""
+    if reach(tx) >= number:
+        channels.save(tx, channels.SERVER, {_REACHED: number - 1})
 
 
 def is_behind(tx: Tx) -> bool:

@@ -74,6 +74,7 @@ SELECT = (
     .join(schema.people, schema.people.c.id == sessions.c.person_id)
     .outerjoin(_lead, _lead.c.id == sessions.c.lead_id)
     .outerjoin(schema.teammates, schema.teammates.c.session_id == sessions.c.id)
+    .where(sessions.c.lead_id.is_distinct_from(sessions.c.id))  # see limbo.py
 )
 _GET = SELECT.where(sessions.c.id == bindparam("session"))
 _NAMED = SELECT.where(or_(sessions.c.id == bindparam("id"), sessions.c.name == bindparam("name")))

@@ -15,6 +15,11 @@ from athlete.ledger import dialect
 from athlete.ledger.processes import Processes
 from athlete.ledger.schema import REVISION
 
+COLUMNS = """
+    SELECT it.name, info.name FROM sqlite_master AS it, pragma_table_info(it.name) AS info
+    WHERE it.type = 'table'
+"""
+
 _LOCK_WAIT_SECONDS = 10
 _LOCK_WAIT_IN_OUTAGE = 0.1  # since reads, and a wish to exit, queue behind a write that waits
 _DAMAGED = marked("It is damaged: restore it from a backup, or move it away to start afresh.")
@@ -116,6 +121,7 @@ def open_current(path: Path) -> Connection:
             connection.close()
             dialect.migrate(str(path), found, str(path))
             connection = connect(path)
+        dialect.require_columns(path, connection.exec_driver_sql(COLUMNS))
     except DBAPIError as error:
         raise explain(error, path) from None
     connection.rollback()

@@ -46,6 +46,14 @@ async def test_a_newer_ledger_is_refused(install):
         install.open_ledger()
 
 
+@pytest.mark.both_ledgers
+async def test_a_ledger_with_other_tables_is_refused_and_not_waited_for(install, cli):
+    install.rows("ALTER TABLE inbox RENAME COLUMN speech TO talk")
+    ran, examined = await install.run("run", "hello"), await cli("doctor")
+    assert ran.code == examined.code == 1
+    assert "inbox.speech differs" in ran.err and "inbox.speech differs" in examined.out
+
+
 async def test_a_damaged_ledger_is_refused_and_not_rebuilt(install, sqlite_file):
     Home(install.home).ledger.write_bytes(damaged := b"not a database" * 100)
     with pytest.raises(LedgerError, match="damaged"):

@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 
 from athlete.boundary import naming
+from athlete.boundary.archive import deleting
 from athlete.boundary.desk import Desk
 from athlete.errors import AthleteError
-from athlete.files import remove
-from athlete.ledger import Tx, journal, past, people, sessions, vouched
+from athlete.ledger import Tx, history, journal, limbo, past, people, sessions, vouched
 from athlete.ledger.sessions import Session
 from athlete.messages import Compaction, Entry, Input, Json, Note, Reply, Result
 from athlete.redaction import holds_secret, redact
@@ -28,7 +28,7 @@ class Original:
     person: int
     workspace: Path
     facts: Json  # columns of the session, those in CARRIED at least
-    history: journal.Timed
+    entries: journal.Timed
     folder: str  # what the history calls the session's folder
     put_files: Callable[[Path], None]
     name: str | None = None
@@ -37,52 +37,51 @@ class Original:
 
 
 async def fork(desk: Desk, source: Session, name: str | None) -> str:
-    history = await desk.ledger.read(journal.timed, source.id)
+    entries = await history.whole(desk.ledger, source.id)
     facts = {column: getattr(source, column) for column in (*CARRIED, "loaded")}
     folder = desk.home.session(source.id)
     put_files = partial(_copy_folder, folder)
-    original = Original(source.person, source.workspace, facts, history, str(folder), put_files)
+    original = Original(source.person, source.workspace, facts, entries, str(folder), put_files)
     known = await desk.ledger.read(vouched.digests, source)
     return await create(desk, replace(original, vouched=known, session=source.id), name)
 
 
 async def create(desk: Desk, original: Original, name: str | None) -> str:
-    """Files first, then one transaction. It has no turn, job or request, so nothing runs."""
+    """It is out of sight until it is whole. It has no turn, job or request, so nothing runs."""
     session = sessions.new_id()
-    draft, folder = desk.home.cache / session, desk.home.session(session)
+    ledger, folder = desk.ledger, desk.home.session(session)
 
     def prepare() -> journal.Timed:
-        draft.mkdir(parents=True)  # where a kill leaves nothing that retention will not clear
-        original.put_files(draft)
-        moved = [(at, relocated(it, original.folder, str(folder))) for at, it in original.history]
-        folder.parent.mkdir(exist_ok=True)
-        draft.rename(folder)
+        folder.mkdir(parents=True)
+        original.put_files(folder)
+        moved = [(at, relocated(it, original.folder, str(folder))) for at, it in original.entries]
         return moved + [(time.time(), entry) for entry in _closing(moved)]
 
-    def store(history: journal.Timed, tx: Tx) -> None:
-        sessions.create(tx, original.person, original.workspace, id=session)
+    def finish(tx: Tx) -> None:
         terminal = tx.process if original.person == people.OWNER else None
         facts = original.facts | {"title": original.facts["title"] or "(a copy)"}
-        sessions.change(tx, session, **facts, terminal=terminal)
+        limbo.reveal(tx, session, **facts, terminal=terminal)
         chosen = name or (original.name and naming.unused(tx, original.person, original.name))
         naming.rename(tx, sessions.get(tx, session), chosen or "")
-        journal.append_timed(tx, session, history)
         vouched.store(tx, session, original.vouched)
         if original.session:
             past.withdraw_as_in(tx, session, original.session)
 
+    await ledger.read(naming.check, original.person, (name or "").strip())
+    await ledger.write(limbo.begin, session, original.person, original.workspace)
     try:
-        await desk.ledger.write(partial(store, await asyncio.to_thread(prepare)))
+        await limbo.fill(ledger, session, await asyncio.to_thread(prepare))
+        await ledger.write(finish)
     except (AthleteError, OSError):
-        await asyncio.to_thread(remove, draft, folder)
+        await deleting.erase(desk, [session])
         raise
     return session
 
 
-def _closing(history: journal.Timed) -> list[Entry]:
+def _closing(entries: journal.Timed) -> list[Entry]:
     """What ends a turn that was under way, so that the copy is at rest."""
     copied = journal.Journal()
-    copied.extend([(number, entry) for number, (_, entry) in enumerate(history, 1)])
+    copied.extend([(number, entry) for number, (_, entry) in enumerate(entries, 1)])
     results = [Result(call.id, _UNKNOWN, failed=True) for call in copied.open_calls()]
     return [*results, Note(_LEFT_BEHIND, "ended")] if results or copied.awaits_model() else []
 
