@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from difflib import get_close_matches
 from graphlib import CycleError, TopologicalSorter
@@ -22,6 +23,8 @@ _LARGEST = 256_000
 _DEEPEST = 6
 _MOST_VALUES = 10_000
 _TOO_MUCH = marked("It has over 6 levels or 10,000 values, with its aliases spelled out.")
+_NOT_PAIRS = marked("Write it as lines of key: value.")
+_NAME_SHOWN = 100
 _MOST = 50  # stages, inputs or skills
 _NAME = r"^[^\W\d_][\w-]{0,39}$"
 _SKILL = f"^{manifest.NAME.pattern}$"
@@ -107,7 +110,8 @@ def read(path: Path) -> Parsed:
     return Parsed(workflow, places, hashlib.sha256(data).hexdigest(), _order(workflow, places))
 
 
-def unknown(name: str, known: Any) -> str:
+def unknown(name: str, known: Collection[str]) -> str:
+    name = name[:_NAME_SHOWN]
     if alike := get_close_matches(name, known, 1):
         return tr("{name} is not known. Did you mean {alike}?", name=name, alike=alike[0])
     return tr("{name} is not known. Known are: {known}.", name=name, known=", ".join(known) or "-")
@@ -121,33 +125,45 @@ def _line(mark: Any) -> int:
     return int(mark.line) + 1 if mark else 1
 
 
+class _Loader(yaml.BaseLoader):
+    """It runs no tag, and makes each text fit to store once, however many aliases that has."""
+
+    def compose_scalar_node(self, anchor: Any) -> yaml.ScalarNode:
+        node = super().compose_scalar_node(anchor)
+        node.value = redact(node.value).replace("\0", "")
+        return node
+
+
 def _compose(path: Path, text: str) -> yaml.Node | None:
-    """Its depth is bounded before anything is built, and the base loader runs no tag."""
-    depth = 0
+    """Its depth is bounded before anything is built."""
+    depth, parser = 0, _Loader("")
     try:
-        for event in yaml.parse(text, yaml.BaseLoader):
+        parser = _Loader(text)
+        for event in iter(parser.get_event, None):
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
             if depth > _DEEPEST:
                 raise _error(path, _line(event.start_mark), tr(_TOO_MUCH))
-        node: yaml.Node | None = yaml.compose(text, yaml.BaseLoader)
+        return _Loader(text).get_single_node()
     except yaml.reader.ReaderError as error:
-        why = tr("This is not valid YAML ({problem}).", problem=error.reason)
-        raise _error(path, text.count("\n", 0, error.position) + 1, why) from None
+        line, problem = text.count("\n", 0, error.position) + 1, error.reason
     except yaml.MarkedYAMLError as error:
-        why = tr("This is not valid YAML ({problem}).", problem=error.problem)
-        raise _error(path, _line(error.problem_mark), why) from None
-    return node
+        line, problem = _line(error.problem_mark), error.problem
+    except (ValueError, OverflowError) as error:  # PyYAML lets these out, as on a \U past Unicode
+        line, problem = parser.line + 1, str(error)
+    raise _error(path, line, tr("This is not valid YAML ({problem}).", problem=problem))
 
 
 def _value(node: yaml.Node | None, place: Place, places: Places) -> object:
     if not isinstance(node, yaml.CollectionNode):
-        return redact(node.value).replace("\0", "") if node else {}
+        return node.value if node else {}
     is_list = isinstance(node, yaml.SequenceNode)
     found: dict[str | int, object] = {}
     for number, item in enumerate(node.value):
         head, child = (item, item) if is_list else item
-        key = number if is_list else str(head.value)[:100]
+        if not (is_list or isinstance(head, yaml.ScalarNode)):
+            raise _error(places.path, _line(head.start_mark), tr(_NOT_PAIRS))
+        key = number if is_list else head.value[:_NAME_SHOWN]
         places.lines[*place, key] = _line(head.start_mark)
         if len(place) >= _DEEPEST or len(places.lines) > _MOST_VALUES:
             raise places.error(place[:1], tr(_TOO_MUCH))
@@ -168,7 +184,7 @@ def _in_words(error: Any) -> str:
         case "string_pattern_mismatch":
             return tr(_SHAPES[error["ctx"]["pattern"]])
         case "model_type" | "dict_type":
-            return tr("Write it as lines of key: value.")
+            return tr(_NOT_PAIRS)
         case "list_type":
             return tr("Write it as a list, such as [one, two].")
     return f"{error['msg']}."
