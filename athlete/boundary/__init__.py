@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from athlete.ledger import impatiently as impatiently
     from athlete.ledger import persistently as persistently
     from athlete.ledger.inbox import Download as Download
-    from athlete.orchestrator.undo import Report as Report
+    from athlete.orchestrator.errands import Report as Report
 else:
     _MODULES = {
         "Athlete": "boundary.app",
@@ -36,7 +36,7 @@ else:
         "impatiently": "ledger",
         "persistently": "ledger",
         "Download": "ledger.inbox",
-        "Report": "orchestrator.undo",
+        "Report": "orchestrator.errands",
     }
     __all__ = sorted(_MODULES)
 

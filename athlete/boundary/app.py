@@ -32,7 +32,8 @@ from athlete.ledger import (
 )
 from athlete.ledger.errands import Action
 from athlete.messages import TERMINAL, Json, Route, Scope
-from athlete.orchestrator.undo import Report, ask_for
+from athlete.orchestrator.errands import Report
+from athlete.orchestrator.undo import ask_for
 from athlete.schedules import managing
 from athlete.tools import Tool
 
@@ -133,7 +134,7 @@ class Athlete(Listings):
 
     async def run_errands(self) -> list[Report]:
         """Do what a decision has left to do, which is an undo that was approved."""
-        return await self._desk.undo.attend(direct=True)
+        return await self._desk.errands.attend(direct=True)
 
     async def revoke(self, grant: int) -> str:
         return await self._write(decisions.revoke, grant)

@@ -23,6 +23,7 @@ from athlete.memory.source import Memory
 from athlete.mineru import MineruTools, skills_off
 from athlete.orchestrator.board.source import BoardTools
 from athlete.orchestrator.duty import Duty
+from athlete.orchestrator.errands import ErrandRunner
 from athlete.orchestrator.hearing import Hearing
 from athlete.orchestrator.judge import Judge
 from athlete.orchestrator.merging.keeper import Keeper
@@ -91,8 +92,10 @@ class Assembly:
         keeper = Keeper(home, ledger, shell, recorder)
         stack.push_async_callback(keeper.close)
         stack.push_async_callback(registry.close)
-        desk = Desk(home, settings, ledger, shell, recorder, catalog, registry, undo, keeper)
-        undo.inquiries.update({name: partial(it, desk) for name, it in commands.INQUIRIES.items()})
+        errands = ErrandRunner(ledger, undo.revisit)
+        parts = (catalog, registry, undo, errands, keeper)
+        desk = Desk(home, settings, ledger, shell, recorder, *parts)
+        errands.others.update({name: partial(it, desk) for name, it in commands.ERRANDS.items()})
         return desk
 
     async def coordinator(self, desk: Desk, work: Work) -> None:
@@ -120,7 +123,7 @@ class Assembly:
 
         runner = Runner(ledger, bus, desk.jobs, recorder, run)
         duty = Duty(settings, serving=work == "serve")
-        orchestrator = Orchestrator(ledger, runner, desk.undo, duty)
+        orchestrator = Orchestrator(ledger, runner, desk.errands, duty)
         stack.push_async_callback(orchestrator.close)
         stack.enter_context(bus.listening(orchestrator.on_event))
         if work != "none":

@@ -17,6 +17,7 @@ from athlete.workspace.paths import is_too_broad
 from athlete.workspace.snapshots import Recorder
 
 if TYPE_CHECKING:
+    from athlete.orchestrator.errands import ErrandRunner
     from athlete.orchestrator.merging.keeper import Keeper
     from athlete.orchestrator.undo import Undo
     from athlete.providers import Catalog
@@ -53,6 +54,7 @@ class Desk(Records):
     catalog: "Catalog"
     registry: "Registry"
     undo: "Undo"
+    errands: "ErrandRunner"
     keeper: "Keeper"
     windows: dict[str, int] = field(default_factory=dict)  # of the models used so far
     served: set[str] = field(default_factory=set)  # the channels that this process sends on

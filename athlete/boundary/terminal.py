@@ -178,8 +178,8 @@ class Terminal:
             remove(*(copy.parent for copy in attached))
         if reply is None:
             return None
-        undone = await self._desk.undo.attend(direct=True)
-        return "\n".join(filter(None, [reply, *(it.text for it in undone)]))
+        done = await self._desk.errands.attend(direct=True)
+        return "\n".join(filter(None, [reply, *(it.text for it in done)]))
 
     async def deliver(self, show: Callable[[Delivery], None]) -> None:
         """Pass `show` all that waits for this terminal. Each is marked sent once it is shown."""

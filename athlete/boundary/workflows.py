@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from athlete.boundary.desk import Desk
-from athlete.errors import UsageError
-from athlete.language import tr
-from athlete.ledger import Tx, sessions, workflows
+from athlete.ledger import Tx, workflows
 from athlete.messages import Json
 from athlete.orchestrator.workflows import content, steering
 from athlete.orchestrator.workflows.chain import Chain
@@ -32,12 +30,7 @@ class Workflows:
     async def start(self, file: Path, inputs: Mapping[str, Path], session: str) -> int:
         """In a conversation that is the server's to run, until someone `attend`s to it."""
         blueprint = await asyncio.to_thread(Blueprint.read, self._desk.home, file, inputs)
-
-        def start(tx: Tx) -> int:
-            sessions.written_to(tx, session, f"/workflow run {file.name}", None)
-            return blueprint.start(tx, self._settings, session)
-
-        return await self._desk.ledger.write(start)
+        return await self._desk.ledger.write(blueprint.start, self._settings, session, None)
 
     async def attend(self, run: int) -> bool:
         """Have this process run its stages. False if another does."""
@@ -92,14 +85,8 @@ class Workflows:
 
     async def _read(self, run: int | None, look: Callable[[View], T]) -> T:
         return await self._desk.ledger.read(
-            lambda tx: look(View(tx, self._settings, chain_of(tx, run)))
+            lambda tx: look(View(tx, self._settings, Chain.load(tx, run)))
         )
 
     async def _write(self, run: int, act: Callable[..., T], *arguments: object) -> T:
         return await self._desk.ledger.write(lambda tx: act(tx, Chain.load(tx, run), *arguments))
-
-
-def chain_of(tx: Tx, run: int | None) -> Chain:
-    if run is None and not (run := next((it.id for it in workflows.latest(tx, 1)), None)):
-        raise UsageError(tr("No workflow has been run."))
-    return Chain.load(tx, run)

@@ -8,8 +8,8 @@ from athlete.events import Errands, Wake
 from athlete.ledger.schema import errands
 from athlete.ledger.store import Tx
 
-Action = Literal["diff", "undo", "redo", "tasks", "sessions", "usage"]
-REVERTING = ("undo", "redo")  # the others only look
+Action = Literal["diff", "undo", "redo", "tasks", "sessions", "usage", "workflow"]
+REVERTING = ("undo", "redo")  # no turn starts meanwhile
 
 
 class Errand(NamedTuple):

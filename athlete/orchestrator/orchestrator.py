@@ -8,15 +8,15 @@ from athlete.events import BoardChanged, Changed, Errands, Event, Wake
 from athlete.ledger import Ledger, persistently
 from athlete.orchestrator.board import dispatch
 from athlete.orchestrator.duty import Claim, Duty
+from athlete.orchestrator.errands import ErrandRunner
 from athlete.orchestrator.runner import Runner
-from athlete.orchestrator.undo import Undo
 
 
 class Orchestrator:
-    def __init__(self, ledger: Ledger, runner: Runner, undo: Undo, duty: Duty) -> None:
+    def __init__(self, ledger: Ledger, runner: Runner, errands: ErrandRunner, duty: Duty) -> None:
         self._ledger = ledger
         self._runner = runner
-        self._undo = undo
+        self._errands = errands
         self._duty = duty
         self._attended: dict[str, bool] = {}  # whether each has been woken since it was looked at
         self._timers: dict[object, asyncio.TimerHandle] = {}
@@ -88,7 +88,7 @@ class Orchestrator:
             del self._attended[session]
 
     async def _run_errands(self) -> None:
-        await self._undo.attend(direct=False)
+        await self._errands.attend(direct=False)
 
     def _look_at_board(self, lead: str) -> None:
         if lead not in self._boards_due:

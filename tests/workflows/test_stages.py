@@ -1,9 +1,11 @@
 import asyncio
 import hashlib
+import threading
 
 import pytest
 from sqlalchemy import text
 
+from athlete.orchestrator.workflows import file
 from tests.fakes.model import KEY, Say, use
 from tests.fakes.server import until
 from tests.inside import GUEST
@@ -238,3 +240,12 @@ async def test_a_run_is_deleted_with_its_conversation(flow, inside):
     await inside.athlete.archive.delete(view["session"])
     for table in ("workflow_runs", "attempts", "revisions", "comments"):
         assert inside.install.rows(f"SELECT 1 FROM {table}") == []
+
+
+async def test_the_ledger_goes_on_while_a_workflow_is_read(flow, inside, monkeypatch):
+    read, go = file.read, threading.Event()
+    monkeypatch.setattr(file, "read", lambda path: go.wait(30) and read(path))
+    await inside.say("/workflow run flow.yaml")
+    assert "No workflow has been run" in await flow.tell("/workflow")
+    go.set()
+    assert "Started run 1" in await inside.hears()

@@ -15,11 +15,11 @@ from athlete.boundary.commands import (
     work,
     workflows,
 )
-from athlete.boundary.commands.table import COMMANDS, Inquiry, command, run
+from athlete.boundary.commands.table import COMMANDS, SecondHalf, command, run
 
 __all__ = [
     "COMMANDS",
-    "INQUIRIES",
+    "ERRANDS",
     "access",
     "changes",
     "conversations",
@@ -35,11 +35,12 @@ __all__ = [
     "workflows",
 ]
 
-# The second half of each command that only looks, and does that `later`.
-INQUIRIES: dict[str, Inquiry] = {
+# The second half of each command that does its work `later`.
+ERRANDS: dict[str, SecondHalf] = {
     "sessions": conversations.search,
     "tasks": team.fresh_tasks,
     "usage": spending.report,
+    "workflow": workflows.start,
 }
 
 

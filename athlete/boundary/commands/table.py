@@ -11,12 +11,13 @@ from athlete.errors import UsageError
 from athlete.language import tr
 from athlete.ledger.errands import Action
 from athlete.ledger.sessions import Session
+from athlete.orchestrator.errands import Reply
 from athlete.orchestrator.undo import ask_for
 from athlete.tools import Toolbox
 
 Choice = TypeVar("Choice", bound=str)
 Handler = Callable[[Caller, str], str | None]
-Inquiry = Callable[[Desk, Session, str], Awaitable[str]]
+SecondHalf = Callable[[Desk, Session, str], Awaitable[Reply]]
 
 _COMMAND = re.compile(
     r"[/／]([a-z][\w:-]*)(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL | re.ASCII

@@ -1,16 +1,22 @@
 """The command for workflows. Most installations run none, so all else is imported on first use."""
 
+import asyncio
 import re
 import shlex
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from athlete.boundary.caller import Caller
-from athlete.boundary.commands.table import LISTED, command
+from athlete.boundary.commands.table import LISTED, command, later
+from athlete.boundary.desk import Desk
 from athlete.errors import UsageError
 from athlete.language import marked, tr
-from athlete.ledger import sessions
-from athlete.text import decode
+from athlete.ledger import Tx, sessions
+from athlete.ledger.sessions import Session
+from athlete.orchestrator.errands import Reply
 from athlete.workspace.paths import Workspace
+
+if TYPE_CHECKING:
+    from athlete.orchestrator.workflows.starting import Blueprint
 
 _ON_A_RUN = re.compile(r"(\w+)(?:\s+#?(\d{1,10})\b)?\s*(\S*)\s*(.*)", re.DOTALL)
 _SHOWN = 12_000
@@ -26,22 +32,22 @@ _USAGE = marked(
 @command
 def workflow(caller: Caller, argument: str) -> str:
     """List workflow runs; /workflow help tells how to run, review and trace one"""
-    from athlete.boundary.workflows import chain_of
     from athlete.ledger import workflows
     from athlete.orchestrator.workflows import content, steering, views
+    from athlete.orchestrator.workflows.chain import Chain
 
     caller.must_be_owner(tr("Only the owner can use workflows."))
     tx, settings = caller.tx, caller.desk.settings
     if not (found := _ON_A_RUN.fullmatch(argument)):
-        runs = (chain_of(tx, it.id) for it in workflows.latest(tx, LISTED))
+        runs = (Chain.load(tx, it.id) for it in workflows.latest(tx, LISTED))
         headings = [views.heading(views.View(tx, settings, it).status()) for it in runs]
         return "\n".join([*(headings or [tr("No workflow has been run.")]), "", tr(_USAGE)])
     action, name, text = found[1].lower(), found[3], found[4]
     if action == "run":
-        return _run(caller, argument[len(action) :])
+        return later(caller, "workflow", argument[len(action) :])
     if not (found[2] or action in ("status", "trace")):
         return tr(_USAGE)
-    chain = chain_of(tx, int(found[2]) if found[2] else None)
+    chain = Chain.load(tx, int(found[2]) if found[2] else None)
     match action, bool(name), bool(text):
         case "status", False, False:
             return views.in_words(views.View(tx, settings, chain).status(), with_links=False)
@@ -49,7 +55,7 @@ def workflow(caller: Caller, argument: str) -> str:
             return views.in_words(views.View(tx, settings, chain).trace(name))
         case "show", True, False:
             revision = chain.revision(name)
-            whole = decode(content.verified(tx, revision))
+            whole = content.opening(content.verified(tx, revision), _SHOWN)
             if whole and len(whole) <= _SHOWN:
                 return f"{chain.label(revision)}\n\n{whole}"
             more = tr(
@@ -76,19 +82,24 @@ def workflow(caller: Caller, argument: str) -> str:
     return said
 
 
-def _run(caller: Caller, argument: str) -> str:
+async def start(desk: Desk, session: Session, argument: str) -> Reply:
+    blueprint = await asyncio.to_thread(_read, desk, session, argument)
+
+    def begin(tx: Tx) -> str:
+        run = blueprint.start(tx, desk.settings, session.id, sessions.get(tx, session.id).terminal)
+        return tr("Started run {run}. /workflow status {run} shows how it stands.", run=run)
+
+    return begin
+
+
+def _read(desk: Desk, session: Session, argument: str) -> "Blueprint":
     from athlete.orchestrator.workflows.starting import Blueprint
 
-    tx, desk = caller.tx, caller.desk
     try:
         file, *pairs = shlex.split(argument)
         given = dict(it.split("=", 1) for it in pairs)
     except ValueError:
         raise UsageError(tr(_USAGE)) from None
-    workspace = Workspace.of(caller.session, desk.home)
+    workspace = Workspace.of(session, desk.home)
     inputs = {name: workspace.real(path) for name, path in given.items()}
-    blueprint = Blueprint.read(desk.home, workspace.real(file), inputs)
-    terminal = tx.process if caller.in_terminal else None
-    sessions.written_to(tx, caller.session_id, f"/workflow run {Path(file).name}", terminal)
-    run = blueprint.start(tx, desk.settings, caller.session_id)
-    return tr("Started run {run}. /workflow status {run} shows how it stands.", run=run)
+    return Blueprint.read(desk.home, workspace.real(file), inputs)

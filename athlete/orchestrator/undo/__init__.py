@@ -1,6 +1,6 @@
 """/diff, /undo and /redo."""
 
 from athlete.orchestrator.undo.asking import ask_for, decide
-from athlete.orchestrator.undo.runner import Report, Undo
+from athlete.orchestrator.undo.revisiting import Undo
 
-__all__ = ["Report", "Undo", "ask_for", "decide"]
+__all__ = ["Undo", "ask_for", "decide"]

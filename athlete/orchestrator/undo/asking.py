@@ -27,11 +27,9 @@ def ask_for(
         must_be_allowed(tx, settings, session, action)
         if inbox.ready_in(tx, session.id) is not None:
             raise UsageError(tr(_BUSY))
-    for errand in errands.of_session(tx, session.id):
-        if (errand.action, errand.argument) == (action, argument) and not tx.is_alive(
-            errand.process
-        ):
-            return errands.adopt(tx, errand, direct=direct)  # to repeat it is to finish it
+    for it in errands.of_session(tx, session.id):
+        if (it.action, it.argument) == (action, argument) and not tx.is_alive(it.process):
+            return errands.adopt(tx, it, direct=direct)  # to repeat it is to finish it
     return errands.put(tx, session.id, action, argument, direct=direct)
 
 

@@ -28,7 +28,12 @@ class Chain:
     requests: dict[int, Request]  # those that are open
 
     @classmethod
-    def load(cls, tx: Tx, number: int) -> Self:
+    def load(cls, tx: Tx, number: int | None) -> Self:
+        """None is the latest."""
+        if number is None:
+            if not (latest := workflows.latest(tx, 1)):
+                raise UsageError(tr("No workflow has been run."))
+            number = latest[0].id
         if not (run := workflows.get(tx, number) if 0 < number < 2**31 else None):
             raise UsageError(tr("There is no workflow run {run}.", run=number))
         attempts = {it.task_id: it for it in workflows.attempts_of(tx, number)}

@@ -8,6 +8,7 @@ from athlete.language import tr
 from athlete.ledger import Tx, workflows
 from athlete.ledger.workflows import Revision
 from athlete.redaction import holds_secret
+from athlete.text import decode
 
 
 def read_file(real: Path) -> bytes:
@@ -34,6 +35,12 @@ def verified(tx: Tx, revision: Revision) -> bytes:
         name = workflows.artifact(tx, revision.artifact_id).name
         raise AthleteError(altered(f"{name}@{revision.number}"))
     return content
+
+
+def opening(content: bytes, length: int) -> str | None:
+    """All of its text, or else over `length` characters of it. None if it is no text."""
+    line_end = content.find(b"\n", 4 * length + 8)  # so that no character is cut in two
+    return decode(content[:line_end] if line_end > 0 else content)
 
 
 def altered(revision: str) -> str:

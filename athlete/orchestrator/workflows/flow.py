@@ -16,7 +16,6 @@ from athlete.orchestrator.merging import choosing
 from athlete.orchestrator.workflows import content
 from athlete.orchestrator.workflows.chain import Chain
 from athlete.redaction import redact
-from athlete.text import decode
 from athlete.tools import approvals
 
 PERSON = "owner"
@@ -127,7 +126,7 @@ def ask(tx: Tx, chain: Chain, revision: Revision) -> Request:
             author=revision.author,
         )
     ]
-    if text := decode(content.verified(tx, revision)):
+    if text := content.opening(content.verified(tx, revision), _PREVIEWED):
         shown = approvals.visible(redact(text[:_PREVIEWED].replace("\r\n", "\n").strip()))
         lines.append(approvals.fenced(shown + "\n…" * (len(text) > _PREVIEWED)))
     lines.append(

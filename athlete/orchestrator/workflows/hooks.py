@@ -1,5 +1,6 @@
 """Where a turn meets its stage. Most are no stage's, and load nothing more of this package."""
 
+import asyncio
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -36,6 +37,12 @@ class Stages:
     async def _hand(self, turn: Turn) -> "Stagehand | None":
         if not turn.session.pinned_role:
             return None
-        from athlete.orchestrator.workflows.stagehand import Stagehand
+        hand = await asyncio.to_thread(_stagehand)
+        return await turn.commit(lambda tx: hand.of(tx, self.home, self.settings, turn))
 
-        return await turn.commit(lambda tx: Stagehand.of(tx, self.home, self.settings, turn))
+
+def _stagehand() -> "type[Stagehand]":
+    """For a thread, since all that installs a skill is imported with it."""
+    from athlete.orchestrator.workflows.stagehand import Stagehand
+
+    return Stagehand

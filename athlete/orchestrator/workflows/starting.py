@@ -11,7 +11,7 @@ from athlete.config import Home, Settings
 from athlete.errors import UsageError
 from athlete.files import safe_name
 from athlete.language import tr
-from athlete.ledger import Tx, workflows
+from athlete.ledger import Tx, sessions, workflows
 from athlete.messages import Json
 from athlete.orchestrator.workflows import file
 from athlete.orchestrator.workflows.chain import Chain
@@ -41,8 +41,9 @@ class Blueprint:
         inputs = {name: _input(home, parsed, name, given.get(name)) for name in workflow.inputs}
         return cls(path, workflow.name or safe_name(path.stem), parsed.sha256, inputs, stages)
 
-    def start(self, tx: Tx, settings: Settings, session: str) -> int:
+    def start(self, tx: Tx, settings: Settings, session: str, terminal: str | None) -> int:
         """The person approves its inputs by starting it."""
+        sessions.written_to(tx, session, redact(f"/workflow run {self.path.name}"), terminal)
         run = workflows.create(tx, session, self.name, redact(str(self.path)), self.sha256)
         for name, (file_name, content) in self.inputs.items():
             artifact = workflows.add_artifact(tx, run, name, file_name)
@@ -68,7 +69,10 @@ def _input(home: Home, parsed: file.Parsed, name: str, given: Path | None) -> tu
         path = given or folder / named
         return safe_name(path.name), read_file(path.resolve())
     except UsageError as error:
-        raise parsed.places.error(("inputs", name), str(error)) from None
+        problem = str(error)
+    except OSError as error:
+        problem = f"{error.strerror}."
+    raise parsed.places.error(("inputs", name), problem)
 
 
 def _stage(home: Home, parsed: file.Parsed, name: str) -> Json:

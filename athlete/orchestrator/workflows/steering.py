@@ -73,8 +73,9 @@ def rerun(tx: Tx, chain: Chain, settings: Settings, name: str | None = None) -> 
             flow.ask(tx, chain, unasked)
         elif it.role and state in ("stale", "failed", "rejected", "stopped"):
             again += [it, *chain.downstream(it)]
+    chain = Chain.load(tx, chain.run.id)  # with the requests that were just made
     for stage in (unique := {it.name: it for it in again}).values():
-        flow.start_over(tx, Chain.load(tx, chain.run.id), stage, tr("It is to be run again."))
+        flow.start_over(tx, chain, stage, tr("It is to be run again."))
     flow.advance(tx, settings, Chain.load(tx, chain.run.id))
     if not unique:
         return tr("No stage needs to run again.")
@@ -84,7 +85,7 @@ def rerun(tx: Tx, chain: Chain, settings: Settings, name: str | None = None) -> 
 def stop(tx: Tx, chain: Chain) -> str:
     """This run alone, whatever else its conversation has under way."""
     for task in chain.tasks.values():
-        dispatch.call_off(tx, task, "cancelled", "The person stopped it.")
+        dispatch.call_off(tx, task, "cancelled", tr("The person stopped it."))
     for request in filter(None, map(chain.request_for, chain.revisions.values())):
         requests.withdraw(tx, request)
     workflows.announce_change(tx, chain.run.session_id)

@@ -1,33 +1,38 @@
-"""Carrying errands out. One about changes holds its workspace's store from start to finish."""
+"""Showing and reverting a turn's changes. Each holds its workspace's store from start to finish."""
 
-import asyncio
 import secrets
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from athlete.config import Home, Settings
-from athlete.errors import AthleteError
 from athlete.files import write_atomically
-from athlete.language import marked, term, tr
-from athlete.ledger import Ledger, Tx, errands, jobs, journal, outbox, sessions, snapshots, turns
+from athlete.language import marked, tr
+from athlete.ledger import (
+    Ledger,
+    Tx,
+    errands,
+    jobs,
+    journal,
+    persistently,
+    sessions,
+    snapshots,
+    turns,
+)
 from athlete.ledger.errands import Errand
-from athlete.ledger.outages import persistently
-from athlete.ledger.requests import Request
 from athlete.ledger.sessions import Session
 from athlete.ledger.snapshots import Span
 from athlete.ledger.turns import Turn
-from athlete.logs import log
 from athlete.messages import Note
+from athlete.orchestrator.errands import Report, finish
 from athlete.orchestrator.undo import asking, wording
 from athlete.redaction import redact
 from athlete.threads import in_daemon_thread
 from athlete.tools import policy
 from athlete.workspace.jobs import Jobs
-from athlete.workspace.snapshots import Change, Recorder, SnapshotError, Store, restoring
+from athlete.workspace.snapshots import Change, Recorder, Store, restoring
 
 _LONGEST_IN_CHAT = 3_000
 _NOTHING = {
@@ -35,14 +40,6 @@ _NOTHING = {
     "undo": marked("No turn of this session has changes left to undo. /redo takes back an undo."),
     "redo": marked("There is no undo to take back."),
 }
-
-
-@dataclass(frozen=True)
-class Report:
-    text: str
-    failed: bool = False
-    request: Request | None = None  # what has to be approved first
-    file: Path | None = None
 
 
 class _Target(NamedTuple):
@@ -66,9 +63,6 @@ class Undo:
     ledger: Ledger
     shell: Jobs
     recorder: Recorder
-    # The commands that only look, each of which makes its reply from its argument.
-    inquiries: dict[str, Callable[[Session, str], Awaitable[str]]] = field(default_factory=dict)
-    _taken: set[int] = field(default_factory=set)
 
     async def prepare(self, turn: Turn) -> tuple[Path, ...]:
         """The gate awaits this before changes. What it returns is read-only until approved."""
@@ -77,47 +71,18 @@ class Undo:
             return ()
         return await self.recorder.before_changes(turn)
 
-    async def attend(self, *, direct: bool) -> list[Report]:
-        """Do this process's errands. Those that are not `direct` report through the outbox."""
-        waiting = await self.ledger.read(errands.ours, direct=direct)
-        fresh = [it for it in waiting if it.id not in self._taken]
-        self._taken.update(it.id for it in fresh)
-        done = await asyncio.gather(*map(self._supervise, fresh))
-        self._taken.difference_update(it.id for it in fresh)
-        return done
-
-    async def _supervise(self, errand: Errand) -> Report:
-        try:
-            return await self._run(errand)
-        except SnapshotError as error:
-            text = tr(
-                "The {action} could not be finished: {error}. It is safe to try again.",
-                action=term(errand.action),
-                error=error,
-            )
-        except AthleteError as error:
-            text = str(error)
-        except Exception as error:  # the session must not be held up for good
-            log.exception("errand crashed", session=errand.session)
-            text = tr("Athlete met a fault ({error!r}). See `athlete logs`.", error=error)
-        report = Report(text, failed=True)
-        return await persistently(self.ledger.write, _finish, errand, report)
-
-    async def _run(self, errand: Errand) -> Report:
+    async def revisit(self, session: Session, errand: Errand) -> Report:
         read, write = self.ledger.read, self.ledger.write
-        session = await read(sessions.get, errand.session)
-        if inquire := self.inquiries.get(errand.action):
-            return await write(_finish, errand, Report(await inquire(session, errand.argument)))
         # Straight after /stop, its commands may still be writing.
         if stopping := await read(jobs.with_status, "stopping", session.id):
             await self.shell.kill(session.id, [job.id for job in stopping])
         await self.recorder.catch_up(session.id)
         async with self.recorder.store(session.workspace) as store:
             if not (target := await self._find(store, session, errand)):
-                return await write(_finish, errand, Report(tr(_NOTHING[errand.action])))
+                return await write(finish, errand, Report(tr(_NOTHING[errand.action])))
             if errand.action == "diff":
                 report = await in_daemon_thread(partial(self._diff, store, errand, target))
-                return await write(_finish, errand, report)
+                return await write(finish, errand, report)
             if asked := await write(self._commit_or_ask, errand, target):
                 return asked
             changes = target.changes
@@ -170,23 +135,9 @@ class Undo:
                 "/undo again goes to the one before.",
                 turn=target.name,
             )
-            return _finish(tx, errand, Report(text, True))
+            return finish(tx, errand, Report(text, True))
         if errand.action == "undo" and not errand.turn and (doubt := _doubt(tx, target)):
-            lines = [
-                tr("{doubt} Undo all of this?", doubt=doubt),
-                *wording.of_changes(target.changes),
-            ]
-            lines += wording.listed(
-                tr("Older than the turn, so maybe the only copy"), target.moved_in
-            )
-            request = asking.put_to_owner(
-                tx, session, errand, target.turn, redact("\n".join(lines))
-            )
-            errands.finish(tx, errand)
-            return Report(
-                tr("Nothing is undone until request {id} is approved.", id=request.id),
-                request=request,
-            )
+            return _ask_first(tx, session, errand, target, doubt)
         turns.abandon(tx, session.id)  # one that waits would go on from files that are gone
         errands.commit_to(tx, errand, target.turn)
         for span in target.spans:
@@ -216,6 +167,18 @@ def _doubt(tx: Tx, target: _Target) -> str | None:
     return None
 
 
+def _ask_first(tx: Tx, session: Session, errand: Errand, target: _Target, doubt: str) -> Report:
+    lines = [
+        tr("{doubt} Undo all of this?", doubt=doubt),
+        *wording.of_changes(target.changes),
+        *wording.listed(tr("Older than the turn, so maybe the only copy"), target.moved_in),
+    ]
+    request = asking.put_to_owner(tx, session, errand, target.turn, redact("\n".join(lines)))
+    errands.finish(tx, errand)
+    text = tr("Nothing is undone until request {id} is approved.", id=request.id)
+    return Report(text, request=request)
+
+
 def _conclude(tx: Tx, errand: Errand, target: _Target, restored: restoring.Restored) -> Report:
     is_undo = errand.action == "undo"
     did, reverse = (
@@ -234,16 +197,4 @@ def _conclude(tx: Tx, errand: Errand, target: _Target, restored: restoring.Resto
     else:
         snapshots.mark(tx, target.turn, undone=is_undo)
         advice = tr("{command} takes this back.", command=reverse)
-    return _finish(tx, errand, Report(f"{facts}\n{advice}", bool(restored.failed)))
-
-
-def _finish(tx: Tx, errand: Errand, report: Report) -> Report:
-    errands.finish(tx, errand)
-    session = sessions.find(tx, None, errand.session)
-    # A guest hears of it when the owner reverts their files from a terminal.
-    reverts = errand.action in errands.REVERTING
-    if session and (not errand.direct or (reverts and not session.is_owners)):
-        outbox.put(tx, session.route, "reply", report.text, session=session.id)
-        if report.file:
-            outbox.put(tx, session.route, "file", "", file=report.file, session=session.id)
-    return replace(report, text=redact(report.text))
+    return finish(tx, errand, Report(f"{facts}\n{advice}", bool(restored.failed)))
