@@ -1,13 +1,16 @@
-"""Waiting on a call that may block for ever."""
+"""Waiting on calls that block, off the event loop."""
 
 import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
-from typing import TypeVar
+from importlib import import_module
+from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+_imported: dict[str, Any] = {}  # not sys.modules, where one appears before it has been run
 
 
 def in_daemon_thread(function: Callable[[], T]) -> asyncio.Future[T]:
@@ -32,3 +35,10 @@ async def to_its_end(function: Callable[..., T], *arguments: object) -> T:
         return await asyncio.shield(running)
     finally:
         await asyncio.wait([running])
+
+
+async def imported(module: str) -> Any:
+    """A module that start-up leaves out. After this, an import statement for it costs nothing."""
+    if module not in _imported:
+        _imported[module] = await asyncio.to_thread(import_module, module)
+    return _imported[module]

@@ -10,9 +10,9 @@ from typing import TextIO
 
 from pydantic import Field
 
-from athlete import documents, images
+from athlete import images
 from athlete.errors import UsageError
-from athlete.files import open_real, read_real, version_of, write_atomically
+from athlete.files import read_real, version_of, write_atomically
 from athlete.ledger import sessions
 from athlete.providers.draft import takes_images
 from athlete.redaction import redact
@@ -46,16 +46,11 @@ class Read(Params):
 async def read_file(params: Read, context: Context) -> Outcome:
     """Read text, PDF, Office or ZIP files, a part at a time, or look at an image."""
     path, turn = context.workspace.file(params.path), context.turn
-    with open_real(path) as file:
-        head = file.read(documents.HEAD)
-    version, is_page = version_of(path), documents.is_web_page(path.name)
+    version = version_of(path)
     pictures: Sequence[bytes] = ()
-    if params.raw or not (is_page or documents.is_document(head, path.name)):
-        text = await asyncio.to_thread(lambda: _page(open_text(path), path.name, params))
-    else:
+    if (text := await asyncio.to_thread(_plain_page, path, params)) is None:
         sees = takes_images(turn.journal.entries, turn.journal.last_model)
-        text, pictures = await _document(path, head, params, sees)
-        text = _CONVERTED * is_page + text
+        text, pictures = await _document(path, params, sees)
     folder = context.workspace.private / "images"
     kept = [await asyncio.to_thread(_keep, it, folder, path.name) for it in pictures]
     return Outcome(
@@ -65,18 +60,34 @@ async def read_file(params: Read, context: Context) -> Outcome:
     )
 
 
-async def _document(
-    path: Path, head: bytes, params: Read, sees: bool
-) -> tuple[str, Sequence[bytes]]:
-    if sees and images.media_type(head) and path.stat().st_size <= images.LARGEST:
-        return f"{path.name} is an image, shown below.", [await asyncio.to_thread(read_real, path)]
+def _plain_page(path: Path, params: Read) -> str | None:
+    """None if the file has to be converted first."""
+    from athlete import documents
+
+    if not params.raw and (documents.is_web_page(path.name) or documents.is_document_at(path)):
+        return None
+    return _page(open_text(path), path.name, params)
+
+
+async def _document(path: Path, params: Read, sees: bool) -> tuple[str, Sequence[bytes]]:
+    from athlete import documents
+
+    if sees and (picture := await asyncio.to_thread(_showable, path)):
+        return f"{path.name} is an image, shown below.", [picture]
     wanted = documents.Wanted(
         path.name, params.first, params.limit, params.sheet, scans="show" if sees else "ocr"
     )
     excerpt = await documents.read(path, wanted)
+    text = excerpt.text
     if excerpt.is_whole:
-        return await asyncio.to_thread(_page, StringIO(excerpt.text, None), path.name, params), ()
-    return excerpt.text, excerpt.pictures
+        text = await asyncio.to_thread(lambda: _page(StringIO(text, None), path.name, params))
+    return _CONVERTED * documents.is_web_page(path.name) + text, excerpt.pictures
+
+
+def _showable(path: Path) -> bytes | None:
+    """The file, if it is an image that a model takes as it is."""
+    data = read_real(path) if path.stat().st_size <= images.LARGEST else b""
+    return data if images.media_type(data) else None
 
 
 def _keep(picture: bytes, folder: Path, name: str) -> str:

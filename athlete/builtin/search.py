@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import Field
 
-from athlete import documents
 from athlete.errors import UsageError
-from athlete.files import open_real, read_real
+from athlete.files import read_real
 from athlete.redaction import redact
 from athlete.text import decode
+from athlete.threads import imported
 from athlete.tools import Context, Governance, Outcome, Params, tool
 from athlete.workspace.paths import Workspace
 
@@ -45,15 +45,10 @@ async def search_files(params: Search, context: Context) -> Outcome:
     start = context.workspace.resolve(params.path)
     if not start.exists():
         raise UsageError(f"{params.path} does not exist.")
-    converted = None
-    if params.pattern and start.is_file() and _is_document(start):
+    converted, documents = None, await imported("athlete.documents")
+    if params.pattern and start.is_file() and documents.is_document_at(start):
         converted = await documents.to_text(start, start.name)
     return Outcome(await asyncio.to_thread(_search, params, start, context.workspace, converted))
-
-
-def _is_document(path: Path) -> bool:
-    with open_real(path) as file:
-        return documents.is_document(file.read(documents.HEAD), path.name)
 
 
 def _search(params: Search, start: Path, workspace: Workspace, converted: str | None) -> str:
@@ -158,6 +153,8 @@ class _Text(NamedTuple):
 
 def _texts(files: Iterator[tuple[str, Path]], workspace: Workspace) -> Iterator[_Text | str]:
     """Each file's text, or a note on why it is not searched."""
+    from athlete import documents
+
     unread = []
     for name, path in files:
         real = Path(os.path.realpath(path)) if path.is_symlink() else path

@@ -4,13 +4,14 @@ from pathlib import Path
 
 from athlete.documents.excerpt import Excerpt, Wanted
 from athlete.documents.helper import Source, run
-from athlete.documents.kinds import HEAD, is_document, is_office_file, is_web_page
+from athlete.documents.kinds import HEAD, is_document, is_document_at, is_office_file, is_web_page
 
 __all__ = [
     "HEAD",
     "Excerpt",
     "Wanted",
     "is_document",
+    "is_document_at",
     "is_office_file",
     "is_web_page",
     "read",

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Mapping
 from io import BytesIO
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import BinaryIO
 from zipfile import BadZipFile, ZipFile
 
 from athlete import images
 from athlete.errors import UsageError
-from athlete.files import size_in_words
+from athlete.files import open_real, size_in_words
 
 HEAD = 1024
 
@@ -42,6 +42,11 @@ _MOST_UNPACKED = 1_000_000_000
 def is_document(head: bytes, name: str) -> bool:
     """Whether a file that begins so is, or claims to be, more than text."""
     return bool(claimed(name) or _is_image(head)) or head.startswith((b"%PDF-", _COMPOUND, *_ZIP))
+
+
+def is_document_at(real: Path) -> bool:
+    with open_real(real) as file:
+        return is_document(file.read(HEAD), real.name)
 
 
 def is_office_file(name: str) -> bool:

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,27 +17,24 @@ from athlete.events import Activity, Reasoning, Text, Thinking
 from athlete.language import tr
 from athlete.logs import log
 from athlete.messages import Json, Reply
-from athlete.providers import anthropic, chat, failures, responses, visible, windows
+from athlete.providers import failures, visible, windows
 from athlete.providers.catalog import Model
-from athlete.providers.concessions import concede
 from athlete.providers.draft import Draft, Habits
 from athlete.providers.failures import Malformed, ModelError, Rejected, TooLarge, Transient
-from athlete.providers.presets import Api
 from athlete.providers.prompt import MANY_ENTRIES, Prompt
 from athlete.providers.sse import EventParser
-from athlete.providers.wire import Format
 from athlete.redaction import redact_json
+from athlete.threads import imported
 
 if TYPE_CHECKING:
     from aiohttp import ClientResponse, ClientSession
 
     from athlete.providers.local import LocalServer
+    from athlete.providers.wire import Format
 
 
 T = TypeVar("T")
 Show = Callable[[Activity], None]
-
-FORMATS: dict[Api, Format] = {"chat": chat, "responses": responses, "anthropic": anthropic}
 
 # What reading JSON of an unexpected shape raises
 _UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError)
@@ -75,20 +72,21 @@ class ModelClient:
     async def complete(self, model: Model, prompt: Prompt, show: Show) -> Reply:
         """One attempt. Whether to wait and try again is the caller's decision."""
         if model.preset == "local":
-            from athlete.providers.local import LocalServer
-
-            self._local = self._local or LocalServer(self._home, self._settings)
+            local = await imported("athlete.providers.local")
+            self._local = self._local or local.LocalServer(self._home, self._settings)
             url, key = await self._local.url(model.id, show)
             model = replace(model, server=replace(model.server, url=url, key=key))
-        asked = (model.name, model.thinking)
+        asked, wire = (model.name, model.thinking), await _format_of(model)
         draft = Draft(model, prompt, self._habits.get(asked, Habits()))
         while True:
             is_heavy = len(prompt.entries) > MANY_ENTRIES or draft.images
-            body, data = await asyncio.to_thread(_encode, draft) if is_heavy else _encode(draft)
+            encode = partial(_encode, wire, draft)
+            body, data = await asyncio.to_thread(encode) if is_heavy else encode()
             try:
                 reply = await self._ask(draft, data, show)
             except (Rejected, TooLarge) as refusal:
-                if not (conceded := concede(draft, body, refusal)):
+                concessions = await imported("athlete.providers.concessions")
+                if not (conceded := concessions.concede(draft, body, refusal)):
                     raise
                 log.warning("request refused; sending less", model=model.name, error=refusal)
                 draft = conceded
@@ -165,7 +163,7 @@ class ModelClient:
         from athlete import http
 
         server, seconds = model.server, self._settings.provider.timeout
-        wire = FORMATS[server.api]
+        wire = await _format_of(model)
         stream, base = wire.stream(), urlsplit(server.url)
         url = base._replace(path=base.path + wire.path(server)).geturl()
         headers = {"Content-Type": "application/json"} | wire.headers(server)
@@ -206,7 +204,7 @@ class ModelClient:
             return stream.reply()
         except failures.InStream as error:
             progress.refused = True
-            raise failures.classify(model, error.status, {}, error.body) from None
+            raise await _failure(model, error.status, {}, error.body) from None
         except _UNREADABLE as error:
             raise Transient(
                 tr(
@@ -227,7 +225,7 @@ class ModelClient:
         """What `read` makes of a document that the server need not have."""
         from athlete import http
 
-        headers, session = FORMATS[model.server.api].headers(model.server), self._session(model)
+        headers, session = (await _format_of(model)).headers(model.server), self._session(model)
         with suppress(*http.network_errors(), *_UNREADABLE):
             async with (
                 asyncio.timeout(_SECONDS_TO_LOOK_UP),
@@ -238,8 +236,19 @@ class ModelClient:
         return None
 
 
-def _encode(draft: Draft) -> tuple[Json, bytes]:
-    body = FORMATS[draft.model.server.api].request(draft)
+async def _format_of(model: Model) -> "Format":
+    wire: Format = await imported(f"athlete.providers.{model.server.api}")
+    return wire
+
+
+async def _failure(model: Model, status: int, headers: Mapping[str, str], body: str) -> ModelError:
+    diagnosis = await imported("athlete.providers.diagnosis")
+    failure: ModelError = diagnosis.classify(model, status, headers, body)
+    return failure
+
+
+def _encode(wire: "Format", draft: Draft) -> tuple[Json, bytes]:
+    body = wire.request(draft)
     return body, to_json(body)
 
 
@@ -255,7 +264,7 @@ async def _read(
 ) -> None:
     if response.status != 200:
         said = (await _body(response, _LARGEST_ERROR)).decode(errors="replace")
-        raise failures.classify(model, response.status, response.headers, said)
+        raise await _failure(model, response.status, response.headers, said)
     if response.content_type == "text/html":
         raise ModelError(
             tr("{url} sent a web page. Check the URL of the model's API.", url=model.server.url)

@@ -20,7 +20,7 @@ class Stream(Protocol):
 
 
 class Format(Protocol):
-    """Each is a module."""
+    """Each is a module, named as its `Api` is."""
 
     def path(self, server: Server) -> str: ...
 

@@ -1,6 +1,7 @@
 """Whatever is said, and wherever the network cuts it, each parser puts the same reply together."""
 
 import json
+from importlib import import_module
 from itertools import pairwise
 
 import pytest
@@ -9,7 +10,6 @@ from hypothesis import strategies as st
 
 from athlete.messages import Reply
 from athlete.providers import Transient, visible
-from athlete.providers.client import FORMATS
 from athlete.providers.sse import EventParser
 from tests.fakes.anthropic import anthropic_events
 from tests.fakes.model import Say, chat_events, encoded, raw_call
@@ -38,7 +38,7 @@ def cut(whole, fractions):
 
 
 def parse(api, chunks):
-    parser, stream = EventParser(), FORMATS[api].stream()
+    parser, stream = EventParser(), import_module(f"athlete.providers.{api}").stream()
     found = [event for chunk in chunks for event in parser.feed(chunk)] + parser.close()
     return "".join(map(stream.feed, found)), stream.reply(), "".join(stream.thoughts)
 

@@ -13,6 +13,7 @@ import sys
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from types import SimpleNamespace
+from typing import get_args
 
 import aiohttp
 import pytest
@@ -20,7 +21,7 @@ import pytest
 from athlete.config import Home, Settings
 from athlete.messages import Input, Instructions, Result
 from athlete.providers import Catalog, ModelClient, Overflow, Prompt, ToolSpec
-from athlete.providers.client import FORMATS
+from athlete.providers.presets import Api
 from tests.fakes.model import KEY
 from tests.fakes.server import until
 from tests.fakes.telegram import TOKEN, FakeTelegram
@@ -138,7 +139,7 @@ async def test_one_conversation_moves_through_every_format(model, tmp_path):
         entries.extend([*more, reply])
         return reply
 
-    apis = list(FORMATS)
+    apis = list(get_args(Api))
     for door, api, following in zip(("red", "blue", "green"), apis, apis[1:] + apis, strict=False):
         code = str(100_000 + secrets.randbelow(900_000))
         (made,) = (await ask(api, Input(f"Look up the code of the {door} door."))).calls
