@@ -7,13 +7,11 @@ from pathlib import Path
 from athlete.boundary.desk import Records
 from athlete.errors import UsageError
 from athlete.language import tr
-from athlete.ledger import Tx, facts, people
+from athlete.ledger import Tx, facts, people, slices
 from athlete.ledger.facts import Fact
 from athlete.ledger.people import OWNER
 from athlete.memory import exchange, staleness
 from athlete.messages import Json
-
-_AT_ONCE = 100  # facts imported in one transaction, so that chats are not held up
 
 
 class Memories:
@@ -39,10 +37,10 @@ class Memories:
 
     async def forget(self, fact: int, *, person: int = OWNER) -> Json:
         """`messages` in the result is how many were taken out of the search of conversations."""
-        return await self._write(forget, person, fact)
+        return {"id": fact, "messages": await facts.forget(self._desk.ledger, person, fact)}
 
     async def forget_all(self, *, person: int = OWNER) -> int:
-        return await self._write(lambda tx: facts.forget_all(tx, _known(tx, person)))
+        return await facts.forget_all(self._desk.ledger, await self._read(_known, person))
 
     async def export(self, *, as_json: bool, person: int = OWNER) -> str:
         written = exchange.as_json if as_json else exchange.as_markdown
@@ -52,11 +50,18 @@ class Memories:
         """Import a file. One that is cut short can be imported again."""
         text = await asyncio.to_thread(exchange.text_of, file)
         lines = await asyncio.to_thread(exchange.parse, text, file.name, time.time())
-        await self._read(_known, person)
-        added = 0
-        for start in range(0, len(lines), _AT_ONCE):
-            added += await self._write(exchange.store, person, lines[start : start + _AT_ONCE])
-        return {"added": added, "known": len(lines) - added}
+        return await store(self._desk, await self._read(_known, person), lines)
+
+
+async def store(desk: Records, person: int, lines: list[exchange.Line]) -> Json:
+    added: dict[int, int] = {}  # by line, since a transaction may be run again
+
+    def one(tx: Tx, at: int) -> int | None:
+        added[at] = exchange.store(tx, person, lines[at : at + 1])
+        return at + 1 if at + 1 < len(lines) else None
+
+    await slices.repeat(desk.ledger, one, 0)
+    return {"added": sum(added.values()), "known": len(lines) - sum(added.values())}
 
 
 def rows(
@@ -76,10 +81,6 @@ def confirm(tx: Tx, desk: Records, person: int, number: int) -> Json:
     fact = facts.get(tx, person, number)
     facts.confirm(tx, person, fact, staleness.fingerprints(fact.workspace, fact.files))
     return _row(desk, facts.get(tx, person, number), facts.superseded_by(tx, person, [fact])[::-1])
-
-
-def forget(tx: Tx, person: int, number: int) -> Json:
-    return {"id": number, "messages": facts.forget(tx, person, facts.get(tx, person, number))}
 
 
 def _known(tx: Tx, person: int) -> int:

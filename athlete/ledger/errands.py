@@ -8,8 +8,9 @@ from athlete.events import Errands, Wake
 from athlete.ledger.schema import errands
 from athlete.ledger.store import Tx
 
-Action = Literal["diff", "undo", "redo", "tasks", "sessions", "usage", "workflow"]
-REVERTING = ("undo", "redo")  # no turn starts meanwhile
+Action = Literal["diff", "undo", "redo", "tasks", "sessions", "usage", "workflow", "memory"]
+REVERTING = ("undo", "redo")
+AWAITED = (*REVERTING, "memory")  # no turn starts meanwhile
 
 
 class Errand(NamedTuple):

@@ -61,9 +61,8 @@ def remove(tx: Tx, person: int, gone: Collection[int]) -> None:
     tx.run(delete(term_counts).where(*theirs, term_counts.c.facts == 0))
 
 
-def clear(tx: Tx, person: int) -> None:
-    for table in (fact_terms, term_counts):
-        tx.run(delete(table).where(table.c.person_id == person))
+def total(tx: Tx, person: int) -> int:
+    return tx.run(_TOTAL, person=person).scalar() or 0
 
 
 def search(tx: Tx, person: int, query: list[Term]) -> list[Match]:
@@ -72,8 +71,8 @@ def search(tx: Tx, person: int, query: list[Term]) -> list[Match]:
     counts = {row.term: row.facts for row in tx.run(_COUNTS, person=person, terms=list(asked))}
     if not (known := sorted(counts, key=counts.__getitem__)[:_MOST_TERMS]):
         return []
-    total = tx.run(_TOTAL, person=person).scalar_one()
-    weights = {term: asked[term] * rarity(counts[term], total) for term in known}
+    among = total(tx, person)
+    weights = {term: asked[term] * rarity(counts[term], among) for term in known}
     scores, with_word = defaultdict[int, float](float), set[int]()
 
     def score(rows: Iterable[Sequence[Any]]) -> None:
@@ -95,6 +94,6 @@ def search(tx: Tx, person: int, query: list[Term]) -> list[Match]:
     return [Match(it, scores[it], it in with_word) for it in best()]
 
 
-def rarity(holders: int, total: int) -> float:
+def rarity(holders: int, among: int) -> float:
     """As BM25 has it."""
-    return math.log(1 + (total - holders + 0.5) / (holders + 0.5))
+    return math.log(1 + (among - holders + 0.5) / (holders + 0.5))

@@ -12,14 +12,15 @@ from sqlalchemy import ColumnElement, bindparam, delete, func, insert, or_, sele
 
 from athlete.errors import UsageError
 from athlete.language import tr
-from athlete.ledger import fact_index, past, terms
+from athlete.ledger import fact_index, past, slices, terms
 from athlete.ledger.schema import facts, people, showings
-from athlete.ledger.store import Tx
+from athlete.ledger.store import Ledger, Tx
 
-LONGEST = 1_000  # characters
 MOST = 200_000  # of one person
+_DELETED_AT_ONCE = 50
 _LONGEST_QUERY = 2_000
 _SHORTLIST = 25
+_CURRENT = ("confirmed", "candidate")
 
 Status = Literal["confirmed", "candidate", "superseded", "forgotten"]
 Source = Literal["person", "model", "worker", "import"]
@@ -41,18 +42,32 @@ class Fact:
     id: int = 0
 
     @property
+    def is_current(self) -> bool:
+        return self.status in _CURRENT
+
+    @property
     def wordings(self) -> list[str]:
         return [self.text, self.origin] if self.source == "person" else [self.text]
 
 
 _SELECT = select(*(facts.c[it.name] for it in fields(Fact)))
-_IS_CURRENT = facts.c.status.in_(("confirmed", "candidate"))
+_IS_CURRENT = facts.c.status.in_(_CURRENT)
 _CHOSEN = _SELECT.where(facts.c.id.in_(bindparam("ids", expanding=True)))
 _ADD = insert(facts)
 _CHANGE = update(facts).where(facts.c.id == bindparam("fact"))
 _SAME = _SELECT.where(
     facts.c.person_id == bindparam("person"), facts.c.digest == bindparam("digest")
 ).order_by(facts.c.id)
+_STANDING = (
+    _SELECT.where(
+        facts.c.person_id == bindparam("person"),
+        facts.c.status == "confirmed",
+        facts.c.always == True,  # noqa: E712 - for the index
+        or_(facts.c.workspace.is_(None), facts.c.workspace == bindparam("workspace")),
+    )
+    .order_by(facts.c.id.desc())
+    .limit(bindparam("most"))
+)
 _COUNT = (
     update(people)
     .where(people.c.id == bindparam("person"))
@@ -120,9 +135,7 @@ def same_as(tx: Tx, person: int, fact: Fact) -> list[Fact]:
 
 
 def standing(tx: Tx, person: int, workspace: str, limit: int) -> list[Fact]:
-    wanted = facts.c.status == "confirmed", facts.c.always == True  # noqa: E712 - for the index
-    holds = or_(facts.c.workspace.is_(None), facts.c.workspace == workspace)
-    return _where(tx, person, *wanted, holds, limit=limit)
+    return [Fact(*row) for row in tx.run(_STANDING, person=person, workspace=workspace, most=limit)]
 
 
 def search(
@@ -173,29 +186,43 @@ def supersede(tx: Tx, person: int, old: int, new: int) -> None:
     _unlist(tx, person, [old])
 
 
-def forget(tx: Tx, person: int, fact: Fact) -> int:
-    """With its revisions, past and proposed. Return how many messages can no longer be found."""
-    proposed = _where(tx, person, facts.c.status == "candidate", facts.c.replaces == fact.id)
-    current = [fact, *proposed]
-    gone = [*current, *superseded_by(tx, person, current)]
-    ids = [it.id for it in gone]
-    withdrawn = past.withdraw(tx, person, ids, [text for it in gone for text in it.wordings])
-    _unlist(tx, person, [it.id for it in current])
-    tx.run(delete(showings).where(showings.c.fact_id.in_(ids)))
-    tx.run(delete(facts).where(facts.c.id.in_(ids), facts.c.source != "import"))
-    # The digest alone stays of one that was imported, or the next import would bring it back.
-    blank = asdict(Fact("", "forgotten", "import", tx.now))
-    del blank["id"]
-    tx.run(update(facts).where(facts.c.id.in_(ids)), **blank)
+async def forget(ledger: Ledger, person: int, fact: int) -> int:
+    """With its revisions, past and proposed. Return how many messages can no longer be found.
+
+    The fact goes last, so that if this is cut short it is still there to be forgotten again.
+    """
+    gone = await ledger.read(_with_revisions, person, fact)
+    wordings = [text for it in gone for text in it.wordings]
+    withdrawn = await past.withdraw(ledger, person, [it.id for it in gone], wordings)
+    await ledger.write(_erase, person, fact)
     return withdrawn
 
 
-def forget_all(tx: Tx, person: int) -> int:
-    held: int = tx.run(_COUNT, person=person, more=0).scalar_one()
-    tx.run(_COUNT, person=person, more=-held)
-    fact_index.clear(tx, person)
-    tx.run(delete(facts).where(facts.c.person_id == person))
-    past.withdraw_all(tx, person)
+def _with_revisions(tx: Tx, person: int, fact: int) -> list[Fact]:
+    current = [get(tx, person, fact)]
+    current += _where(tx, person, facts.c.status == "candidate", facts.c.replaces == fact)
+    return [*current, *superseded_by(tx, person, current)]
+
+
+def _erase(tx: Tx, person: int, fact: int) -> None:
+    gone = _with_revisions(tx, person, fact)
+    _delete(tx, person, [it for it in gone if it.source != "import"])
+    # The digest alone stays of one that was imported, or the next import would bring it back.
+    blank = asdict(Fact("", "forgotten", "import", tx.now))
+    del blank["id"]
+    _retire(tx, person, imported := [it for it in gone if it.source == "import"])
+    tx.run(update(facts).where(facts.c.id.in_([it.id for it in imported])), **blank)
+
+
+async def forget_all(ledger: Ledger, person: int) -> int:
+    def some(tx: Tx, most: int) -> int | None:
+        query = _SELECT.where(facts.c.person_id == person).limit(most)
+        _delete(tx, person, gone := [Fact(*row) for row in tx.run(query)])
+        return most if gone else None
+
+    held = await ledger.read(fact_index.total, person)
+    await past.withdraw_all(ledger, person)
+    await slices.repeat(ledger, some, _DELETED_AT_ONCE)
     return held
 
 
@@ -213,6 +240,16 @@ def leave(tx: Tx, session: str) -> None:
         if fact.status == "confirmed":
             fact_index.remove(tx, person, [fact.id])
             fact_index.add(tx, person, fact.id, [fact.text])
+
+
+def _delete(tx: Tx, person: int, gone: list[Fact]) -> None:
+    _retire(tx, person, gone)
+    tx.run(delete(facts).where(facts.c.id.in_([it.id for it in gone])))
+
+
+def _retire(tx: Tx, person: int, gone: list[Fact]) -> None:
+    _unlist(tx, person, [it.id for it in gone if it.is_current])
+    tx.run(delete(showings).where(showings.c.fact_id.in_([it.id for it in gone])))
 
 
 def _unlist(tx: Tx, person: int, gone: list[int]) -> None:

@@ -14,7 +14,7 @@ from athlete.messages import Entry, Input, Reply
 # What intake puts around a person's words: the time they came, and where their files are.
 _HEADING = re.compile(r"\A\[\w+ \d{4}-\d\d-\d\d .*\]\n?")
 _ATTACHED = re.compile(r"^\[Attached: (.*/([^/\n]*))\]$", re.MULTILINE)
-_UNSPACED = re.compile(r"([\u3040-\u30ff\u3400-\u9fff]+)")
+_UNSPACED = r"([\u3040-\u30ff\u3400-\u9fff]+)"  # compiled on first use, since that is slow
 _PUT = insert(said)
 _SEARCHED_AT_ONCE = 100  # sessions
 
@@ -90,8 +90,8 @@ def _comparable(text: str) -> str:
 def _terms(query: str) -> list[set[str]]:
     """A text matches if it holds one spelling from each set."""
     terms = []
-    for word in _UNSPACED.sub(r" \1 ", _comparable(query)).split():
-        if _UNSPACED.fullmatch(word) and len(word) > 2:
+    for word in re.sub(_UNSPACED, r" \1 ", _comparable(query)).split():
+        if re.fullmatch(_UNSPACED, word) and len(word) > 2:
             # Chinese has no spaces to split at, so each character must be found with a neighbour.
             pairs = [word[at : at + 2] for at in range(len(word) - 1)]
             terms += [set(pairs[max(at - 1, 0) : at + 1]) for at in range(len(word))]

@@ -15,7 +15,7 @@ _REACHED = "core:said_indexed"
 _MOST_SCANNED = 100  # messages
 _AT_ONCE = 3_000  # characters, so that no chat waits long for the ledger
 _LONGEST = 20_000  # characters of one message
-_NEWEST = 100  # messages for each term
+NEWEST = 100  # messages for each term
 
 _ADD = dialect.insert_new(said_terms)
 _WAITING = (
@@ -30,29 +30,29 @@ _HOLDERS = (
     select(said_terms.c.said_id)
     .where(said_terms.c.person_id == bindparam("person"), said_terms.c.term == bindparam("term"))
     .order_by(said_terms.c.said_id.desc())
-    .limit(_NEWEST)
+    .limit(NEWEST)
 )
 
 
-def reach(tx: Tx) -> int:
+def _reach(tx: Tx) -> int:
     """The messages up to this one are in the index."""
     return channels.load(tx, channels.SERVER, _REACHED) or 0
 
 
 def go_back(tx: Tx, number: int) -> None:
     """Have it take in the messages from this one on, even if it has passed them."""
-    if reach(tx) >= number:
+    if _reach(tx) >= number:
         channels.save(tx, channels.SERVER, {_REACHED: number - 1})
 
 
 def is_behind(tx: Tx) -> bool:
-    return bool(tx.run(_LAST_WAITING, after=reach(tx)).first())
+    return bool(tx.run(_LAST_WAITING, after=_reach(tx)).first())
 
 
 def extend(tx: Tx) -> bool:
     """Take in the next few messages. False if there were none."""
     room = _AT_ONCE
-    for number, text, person in (waiting := tx.run(_WAITING, after=reach(tx)).all()):
+    for number, text, person in (waiting := tx.run(_WAITING, after=_reach(tx)).all()):
         where = {"person_id": person, "said_id": number}
         tx.run_each(_ADD, [where | {"term": it} for it in terms.keys(text[:_LONGEST])])
         if (room := room - len(text)) < 0:
@@ -62,10 +62,7 @@ def extend(tx: Tx) -> bool:
     return bool(waiting)
 
 
-def search(tx: Tx, person: int, keys: Iterable[str]) -> dict[int, list[str]]:
-    """Which of the terms each message holds."""
-    found: dict[int, list[str]] = {}
-    for key in keys:
-        for number in tx.run(_HOLDERS, person=person, term=key).scalars().all():
-            found.setdefault(number, []).append(key)
-    return found
+def search(tx: Tx, person: int, keys: Iterable[str]) -> tuple[int, dict[str, list[int]]]:
+    """The last message in the index, and the newest that hold each term."""
+    holders = {it: list(tx.run(_HOLDERS, person=person, term=it).scalars()) for it in keys}
+    return _reach(tx), holders

@@ -556,7 +556,7 @@ showings = _table(  # where the model was told a fact
     _session(),
     Column("fact_id", Integer, nullable=False, index=True),
     Column("position", Integer, nullable=False),  # in the journal
-    Column("said_id", Integer, nullable=False),  # where that turn begins
+    Column("said_id", Integer, nullable=False),  # the message that it was answering
     Index("showings_by_session", "session_id", "position"),
 )
 

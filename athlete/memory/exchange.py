@@ -15,6 +15,7 @@ from athlete.files import size_in_words
 from athlete.language import tr
 from athlete.ledger import Tx, facts
 from athlete.ledger.facts import Fact
+from athlete.memory.params import LONGEST_FACT
 from athlete.memory.remembering import tidy
 from athlete.memory.staleness import MOST_FILES
 from athlete.messages import Json
@@ -41,9 +42,9 @@ _GENERAL = re.compile(r"memory|记忆|^user\b|^(?:important )?notes$", re.IGNORE
 
 
 class _Revision(BaseModel, defer_build=True, hide_input_in_errors=True):
-    text: str = Field(min_length=1, max_length=facts.LONGEST)
+    text: str = Field(min_length=1, max_length=LONGEST_FACT)
     source: facts.Source = "import"
-    origin: str = Field("", max_length=facts.LONGEST)
+    origin: str = Field("", max_length=LONGEST_FACT)
     saved_at: (
         Annotated[
             AwareDatetime,
@@ -148,7 +149,7 @@ def _parts(entry: str, name: str) -> list[str]:
                 most=_LONGEST_ENTRY,
             )
         )
-    return textwrap.wrap(tidy(entry), facts.LONGEST)
+    return textwrap.wrap(tidy(entry), LONGEST_FACT)
 
 
 def _validated(text: str, name: str) -> list[_Saved]:

@@ -3,15 +3,13 @@
 from contextlib import suppress
 from datetime import datetime, tzinfo
 
-from pydantic import Field
-
 from athlete.errors import LedgerError
-from athlete.ledger import Ledger, Tx, facts, journal, past, said_index, terms
+from athlete.ledger import Ledger, Tx, facts, journal, past, said_index, slices, terms
 from athlete.ledger.facts import Fact
 from athlete.ledger.turns import Turn
 from athlete.memory.staleness import changed_files
 from athlete.messages import Note
-from athlete.tools import Outcome, Params
+from athlete.tools import Outcome
 
 _RECALLED = 8
 _MESSAGES = 5
@@ -29,25 +27,20 @@ _SOURCES = {
 }
 
 
-class Recall(Params):
-    query: str = Field(min_length=1, max_length=2_000)
-
-    def summary(self) -> str:
-        return self.query
-
-
-def recall(tx: Tx, turn: Turn, query: str, zone: tzinfo | None) -> Outcome:
+async def recall(ledger: Ledger, turn: Turn, query: str, zone: tzinfo | None) -> Outcome:
     session, position = turn.session, len(turn.journal.entries)
-    matches = facts.search(tx, session.person, query, str(session.project))
-    found = [fact for fact, _ in matches[:_RECALLED]]
-    lines = [f"Facts ({_DATA}):" if found else "No saved fact has those words."]
-    lines += [_line(it, it.text, zone) for it in found]
 
-    current = {it.id: it for it in found}
-    outdated = [
-        (it, current[it.successor or 0]) for it in facts.superseded_by(tx, session.person, found)
-    ]
-    messages = past.search(tx, session.person, query, session.lead or session.id, _MESSAGES * 2)
+    def look_up(tx: Tx) -> tuple[list[str], dict[int, Fact], list[Fact]]:
+        matches = facts.search(tx, session.person, query, str(session.project))
+        found = {fact.id: fact for fact, _ in matches[:_RECALLED]}
+        lines = [f"Facts ({_DATA}):" if found else "No saved fact has those words."]
+        lines += [_line(it, it.text, zone) for it in found.values()]
+        return lines, found, facts.superseded_by(tx, session.person, found.values())
+
+    lines, current, superseded = await ledger.read(look_up)
+    outdated = [(it, current[it.successor or 0]) for it in superseded]
+    asking = session.lead or session.id
+    messages = await past.search(ledger, session.person, query, asking, _MESSAGES * 2)
     messages = [it for it in messages if not any(_tells(it.excerpt, *pair) for pair in outdated)]
     lines += [f"Past conversations ({_DATA}; may be out of date):"] * bool(messages)
     for it in messages[:_MESSAGES]:
@@ -63,9 +56,8 @@ def recall(tx: Tx, turn: Turn, query: str, zone: tzinfo | None) -> Outcome:
 async def index_past(ledger: Ledger) -> None:
     """In small transactions, between which other chats get their turn."""
     with suppress(LedgerError):  # the next recall tries again
-        is_behind = await ledger.read(said_index.is_behind)
-        while is_behind:
-            is_behind = await ledger.write(said_index.extend)
+        if await ledger.read(said_index.is_behind):
+            await slices.repeat(ledger, lambda tx, _: said_index.extend(tx) or None, True)
 
 
 def offer(tx: Tx, turn: Turn, message: str, zone: tzinfo | None) -> None:

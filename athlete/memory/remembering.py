@@ -4,9 +4,6 @@ import asyncio
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Annotated, Literal
-
-from pydantic import BeforeValidator, Field
 
 from athlete.errors import UsageError
 from athlete.language import tr
@@ -15,37 +12,17 @@ from athlete.ledger.facts import Fact
 from athlete.ledger.sessions import Session
 from athlete.ledger.turns import Turn
 from athlete.memory import staleness
+from athlete.memory.params import Remember
 from athlete.messages import Entry, Input, Note, Reply, Result
 from athlete.redaction import PLACEHOLDER, redact
-from athlete.tools import Context, Governance, Outcome, Params, tool
+from athlete.tools import Context
 
 _MOST_CANDIDATES = 500
 _QUOTABLE = 50  # the session's latest messages
 _BORROWED = re.compile(r"^[ \t]*[>＞].*|```(?s:.*?)(?:```|\Z)", re.MULTILINE)
 
 
-def _number(value: object) -> object:
-    """Models write "#12" as they were shown it, and "" for none."""
-    return value.strip("# ") or None if isinstance(value, str) else value
-
-
-class Remember(Params):
-    text: str = Field(max_length=facts.LONGEST)
-    quote: str = Field("", max_length=facts.LONGEST, description="Their exact words that say so")
-    replaces: Annotated[int | None, BeforeValidator(_number)] = Field(
-        None, description="A fact's id"
-    )
-    scope: Literal["person", "workspace", "always"] | None = Field(
-        None, description="always: a rule for every reply"
-    )
-
-    def summary(self) -> str:
-        return self.text
-
-
-@tool(Governance("read", "low", after_crash="repeat"))
-async def remember(params: Remember, context: Context) -> Outcome:
-    """Save one lasting fact, in the person's language. They delete one with /memory forget ID."""
+async def remember(params: Remember, context: Context) -> str:
     turn, session = context.turn, context.turn.session
     text, quote = tidy(params.text), tidy(params.quote)
     if not any(map(str.isalnum, text)):
@@ -76,7 +53,7 @@ async def remember(params: Remember, context: Context) -> Outcome:
         files=files,
         replaces=params.replaces or None,
     )
-    return Outcome(await turn.commit(lambda tx: _save(tx, turn, fact, doubt, goes_beyond)))
+    return await turn.commit(lambda tx: _save(tx, turn, fact, doubt, goes_beyond))
 
 
 def tidy(text: str) -> str:
@@ -122,7 +99,7 @@ def _save(tx: Tx, turn: Turn, fact: Fact, doubt: str, goes_beyond: bool) -> str:
     """Saving the same thing again changes nothing, so a call that a crash cut short can repeat."""
     session, person = turn.session, turn.session.person
     known = [it for it in facts.same_as(tx, person, fact) if it.workspace == fact.workspace]
-    same = next((it for it in known if it.status in ("confirmed", "candidate")), None)
+    same = next((it for it in known if it.is_current), None)
     if same and fact.replaces in [it.id for it in (same, *facts.superseded_by(tx, person, [same]))]:
         fact = replace(fact, replaces=None)
     old = facts.get(tx, person, fact.replaces) if fact.replaces else None

@@ -5,11 +5,18 @@ from functools import partial
 
 from athlete.config import Settings
 from athlete.ledger.turns import Turn
-from athlete.memory.recalling import Recall, index_past, offer, recall
-from athlete.memory.remembering import remember
-from athlete.tools import Context, Governance, Outcome, Source, Tool
+from athlete.memory.params import Recall, Remember
+from athlete.threads import imported
+from athlete.tools import Context, Governance, Outcome, Source, Tool, tool
 
 _RECALL = "Search saved facts and past conversations by words. Try synonyms, and both languages."
+
+
+@tool(Governance("read", "low", after_crash="repeat"))
+async def remember(params: Remember, context: Context) -> Outcome:
+    """Save one lasting fact, in the person's language. They delete one with /memory forget ID."""
+    remembering = await imported("athlete.memory.remembering")
+    return Outcome(await remembering.remember(params, context))
 
 
 class Memory(Source):
@@ -20,15 +27,16 @@ class Memory(Source):
         super().__init__([remember, Tool("recall", _RECALL, Recall, governance, self._recall)])
 
     async def _recall(self, params: Recall, context: Context) -> Outcome:
-        ledger = context.turn.ledger
-        outcome = await ledger.read(recall, context.turn, params.query, self._zone)
+        ledger, recalling = context.turn.ledger, await imported("athlete.memory.recalling")
+        outcome: Outcome = await recalling.recall(ledger, context.turn, params.query, self._zone)
         if not self._indexing or self._indexing.done():
-            self._indexing = asyncio.create_task(index_past(ledger))
+            self._indexing = asyncio.create_task(recalling.index_past(ledger))
         return outcome
 
     async def brief(self, turn: Turn, message: str) -> None:
         if turn.session.has_facts and not turn.session.lead:
-            await turn.commit(partial(offer, turn=turn, message=message, zone=self._zone))
+            recalling = await imported("athlete.memory.recalling")
+            await turn.commit(partial(recalling.offer, turn=turn, message=message, zone=self._zone))
 
     async def close(self) -> None:
         if self._indexing:

@@ -92,7 +92,7 @@ class Duty:
         for errand in waiting:
             if not tx.is_alive(errand.process):
                 errands.adopt(tx, errand)
-        return any(errand.action in errands.REVERTING for errand in waiting)
+        return any(errand.action in errands.AWAITED for errand in waiting)
 
     def is_ours(self, tx: Tx, session: Session, *, has_input: bool = False) -> bool:
         if session.terminal is None:

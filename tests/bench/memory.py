@@ -88,7 +88,7 @@ async def quality(ledger, turn, lines):
     """Whether each question's fact is in the first five, and how many forbidden ones came."""
     forbidden, hits, leaks = {text for line in lines for text in line[2:] if text}, [], 0
     for fact, question, _, _ in filter(itemgetter(1), lines):
-        outcome = await ledger.read(recall, turn, question, None)
+        outcome = await recall(ledger, turn, question, None)
         found = re.findall(r"^- #\d+ \(.*?\) (.*)", outcome.text, re.MULTILINE)
         hits.append(fact in found[:5])
         leaks += len(forbidden & set(found))
@@ -106,7 +106,7 @@ async def report(ledger, turn, lines, size):
         times, cpu = [], []
         for question in questions:
             started = time.perf_counter(), time.process_time()
-            await ledger.read(recall, turn, question, None)
+            await recall(ledger, turn, question, None)
             times.append((time.perf_counter() - started[0]) * 1000)
             cpu.append((time.process_time() - started[1]) * 1000)
         p95, cpu_p95 = (quantiles(it, n=20)[-1] for it in (times, cpu))

@@ -18,9 +18,10 @@ from athlete.config import Home, Settings, editing
 from athlete.documents import word_writing
 from athlete.documents.excerpt import table_row
 from athlete.errors import UsageError
-from athlete.ledger import facts, journal, said, terms
+from athlete.ledger import journal, said, terms
 from athlete.mcp import entries, schemas
 from athlete.memory import exchange
+from athlete.memory.params import LONGEST_FACT
 from athlete.messages import Call, Input, Reply, Result
 from athlete.schedules import timing
 from athlete.skills import manifest
@@ -169,7 +170,7 @@ def test_session_imports(tmp_path):
 def test_memory_imports_and_their_terms(text):
     with suppress(UsageError):
         for fact in (fact for line in exchange.parse(text, "MEMORY.md", 1) for fact in line):
-            assert 0 < len(fact.text) <= facts.LONGEST
+            assert 0 < len(fact.text) <= LONGEST_FACT
             assert {it.key for it in terms.of(fact.text)} == terms.keys(fact.text)
 
 

@@ -2,6 +2,9 @@
 
 import pytest
 
+from athlete.ledger import journal, past
+from athlete.messages import Input
+
 
 def traces(inside):
     tables = ("facts", "fact_terms", "term_counts", "showings", "said", "said_terms")
@@ -64,3 +67,28 @@ async def test_all_of_one_person_can_be_forgotten(inside, me, guest):
     assert await inside.athlete.memory.forget_all(person=2) == 1
     assert "zanzibar" not in traces(inside).lower()
     assert "received: I take tea" in await me.recalls("tea")
+
+
+async def test_two_facts_of_one_turn_do_not_take_the_next_turn_with_them(me):
+    await me.says("/memory import - Keeps bees\n- Keeps goats")
+    assert len(await me.is_offered("Any jobs for the bees or goats?", "Feed them.")) == 2
+    await me.is_offered("Find a hotel in Lisbon", "The Miradouro.")
+    await me.says("/memory forget 1 2")
+    await me.says("/new")
+    recalled = await me.recalls("feed, Lisbon, Miradouro")
+    assert "Feed" not in recalled and "in Lisbon" in recalled and "The Miradouro" in recalled
+
+
+@pytest.mark.both_ledgers
+async def test_no_message_is_lost_between_the_stretches_of_a_scan(inside, me, monkeypatch):
+    monkeypatch.setattr(past, "_COMPARISONS", 4)
+    monkeypatch.setattr(past, "_REMOVED", 2)
+    await me.says("/memory import Keeps bees")
+    await me.is_offered("hello")
+    session = (await inside.athlete.sessions())[0]["id"]
+    history = [(n, Input(f"She keeps bees, {n}")) for n in range(5)]
+    await inside.athlete._desk.ledger.write(journal.append_timed, session, history)
+    await me.says("/new")
+    assert (await me.recalls("keeps bees")).count("She keeps") == 5
+    await me.says("/memory forget 1")
+    assert "bees" not in traces(inside)

@@ -37,6 +37,7 @@ __all__ = [
 
 # The second half of each command that does its work `later`.
 ERRANDS: dict[str, SecondHalf] = {
+    "memory": memory.finish,
     "sessions": conversations.search,
     "tasks": team.fresh_tasks,
     "usage": spending.report,

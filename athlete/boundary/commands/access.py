@@ -1,6 +1,5 @@
 """Commands about who may do what."""
 
-
 from athlete.boundary import decisions, pairing, queries
 from athlete.boundary.caller import Caller
 from athlete.boundary.commands.table import command, one_of

@@ -1,30 +1,32 @@
-"""The command about what is remembered."""
+"""What /memory does."""
 
+import asyncio
 import re
 import secrets
+import time
 from pathlib import Path
 
 from athlete.boundary import memory as door
 from athlete.boundary.caller import Caller
-from athlete.boundary.commands.table import brief, command
+from athlete.boundary.commands.table import brief, later
+from athlete.boundary.desk import Desk
 from athlete.errors import UsageError
 from athlete.files import safe_name, write_atomically
 from athlete.language import marked, tr
 from athlete.ledger import facts, outbox
+from athlete.ledger.sessions import Session
 from athlete.memory import exchange
 from athlete.messages import Json
+from athlete.redaction import redact
 from athlete.workspace.paths import Workspace
 
 _LISTED = 20
-# A command is one transaction, which every chat waits for.
 _MOST_MOVED = 2_000
 _LARGEST_FILE = 2_000_000
 _USAGE = marked("/memory WORDS, candidates, confirm ID, forget ID, export, or import FILE")
 
 
-@command
-def memory(caller: Caller, argument: str) -> str:
-    """List or search what is remembered; confirm, forget, export or import it"""
+def answer(caller: Caller, argument: str) -> str:
     tx, desk, person = caller.tx, caller.desk, caller.person
     verb, rest = [*argument.split(maxsplit=1), "", ""][:2]
     match verb.lower():
@@ -33,18 +35,26 @@ def memory(caller: Caller, argument: str) -> str:
                 door.confirmed(door.confirm(tx, desk, person, it)) for it in _ids(caller, rest)
             )
         case "forget" | "忘记":
-            return "\n".join(
-                door.forgotten(door.forget(tx, person, it)) for it in _ids(caller, rest)
-            )
+            return later(caller, "memory", f"forget {' '.join(map(str, _ids(caller, rest)))}")
         case "export" | "导出":
             return _export(caller, as_json=rest.strip().lower() not in ("md", "markdown"))
         case "import" | "导入":
-            return _import(caller, rest.strip())
+            return later(caller, "memory", f"import {redact(rest.strip())}")
         case "candidates" | "待确认":
             return _listing(caller, rest, only_candidates=True)
         case "list" | "search":
             return _listing(caller, rest)
     return _listing(caller, argument)
+
+
+async def finish(desk: Desk, session: Session, errand: str) -> str:
+    verb, _, rest = errand.partition(" ")
+    if verb == "import":
+        lines = await asyncio.to_thread(_lines_to_import, desk, session, rest)
+        return door.imported(await door.store(desk, session.person, lines))
+    forget = door.Memories(desk).forget
+    rows = [await forget(int(it), person=session.person) for it in rest.split()]
+    return "\n".join(map(door.forgotten, rows))
 
 
 def _ids(caller: Caller, text: str) -> list[int]:
@@ -55,8 +65,7 @@ def _ids(caller: Caller, text: str) -> list[int]:
             tr("Give up to {most} ids from /memory, as in: /memory forget 12", most=_LISTED)
         )
     found = [facts.get(caller.tx, caller.person, it) for it in sorted(set(map(int, words)))]
-    # A proposed revision comes before the fact that it goes with.
-    return [it.id for it in reversed(found)]
+    return [it.id for it in reversed(found)]  # a proposed revision before its fact
 
 
 def _listing(caller: Caller, query: str, *, only_candidates: bool = False) -> str:
@@ -99,30 +108,25 @@ def _export(caller: Caller, *, as_json: bool) -> str:
     return tr("Exported to {file}.", file=file if caller.in_terminal else name)
 
 
-def _import(caller: Caller, given: str) -> str:
+def _lines_to_import(desk: Desk, session: Session, given: str) -> list[exchange.Line]:
     if not given:
         raise UsageError(
             tr("Send the file, then /memory import NAME. Or paste its text after /memory import.")
         )
     name, text = "/memory import", given
     if re.fullmatch(r".*\.(md|json|txt)", given, re.IGNORECASE):
-        file = _file(caller, given)
+        file = _file(Workspace.of(session, desk.home), given)
         name, text = file.name, exchange.text_of(file, _LARGEST_FILE)
-    lines = exchange.parse(text, name, caller.tx.now)
+    lines = exchange.parse(text, name, time.time())
     _check_size(sum(map(len, lines)), "import")
-    if not caller.is_owner:  # a guest must not learn whether files elsewhere have changed
-        lines = [
-            it
-            for it in lines
-            if not it[-1].files or it[-1].workspace == str(caller.session.project)
-        ]
-    added = exchange.store(caller.tx, caller.person, lines)
-    return door.imported({"added": added, "known": len(lines) - added})
+    if session.is_owners:
+        return lines
+    # A guest must not learn whether files elsewhere have changed.
+    return [it for it in lines if not it[-1].files or it[-1].workspace == str(session.project)]
 
 
-def _file(caller: Caller, name: str) -> Path:
+def _file(workspace: Workspace, name: str) -> Path:
     """The latest of that name sent in this conversation, or else the workspace's."""
-    workspace = Workspace.of(caller.session, caller.desk.home)
     sent = [
         it for it in workspace.private.glob("attachments/*/*") if it.name == safe_name(name) == name
     ]
