@@ -31,11 +31,9 @@ class Job(NamedTuple):
 _COLUMNS = ("id", "session_id", "status", "process", "call_id", "command", "outcome", "started_at")
 _IS_JOB = executions.c.kind == spelled("job")
 _JOBS = select(*(executions.c[name] for name in _COLUMNS)).where(_IS_JOB)
-_RUNNING_FOR_CALL = _JOBS.where(
-    executions.c.session_id == bindparam("session"),
-    executions.c.status == "running",
-    executions.c.call_id == bindparam("call"),
-)
+_IN_STATE = _JOBS.where(
+    executions.c.session_id == bindparam("session"), executions.c.status == bindparam("status")
+).order_by(executions.c.id.desc())
 _CREATE = insert(executions).values(kind="job", status="running", epoch=1, restarts=0, outages=0)
 _CHANGE = update(executions).where(executions.c.id == bindparam("job"))
 
@@ -47,8 +45,9 @@ def _where(tx: Tx, *conditions: ColumnElement[bool], limit: int | None = None) -
 
 def for_call(tx: Tx, session: str, turn: int, call: str, command: str) -> tuple[int, bool]:
     """The call's job, and whether it was created just now and so has yet to be started."""
-    if row := tx.run(_RUNNING_FOR_CALL, session=session, call=call).first():
-        return row.id, False
+    for job in with_status(tx, "running", session):
+        if job.call_id == call:
+            return job.id, False
     values = {"session_id": session, "parent_id": turn, "call_id": call, "command": command}
     return tx.insert(_CREATE, **values, process=tx.process, started_at=tx.now), True
 
@@ -80,8 +79,9 @@ def unended(tx: Tx) -> list[Job]:
 
 
 def with_status(tx: Tx, status: str, session: str | None = None) -> list[Job]:
-    scope = [executions.c.session_id == session] if session else []
-    return _where(tx, executions.c.status == status, *scope)
+    if not session:
+        return _where(tx, executions.c.status == status)
+    return [Job(*row) for row in tx.run(_IN_STATE, session=session, status=status)]
 
 
 def of_a_guest_in(tx: Tx, workspace: Path) -> int | None:

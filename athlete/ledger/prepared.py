@@ -6,7 +6,7 @@ A turn runs some fifty of them, and SQLAlchemy's work around each is several tim
 import sqlite3
 from collections import namedtuple
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, Protocol, cast
 from weakref import WeakKeyDictionary
 
@@ -37,7 +37,7 @@ def run(connection: Connection, statement: Executable, values: Mapping[str, obje
     """A form is made at a statement's second run, so one that is built on the spot costs none."""
     if connection.dialect.name != "sqlite":
         return connection.execute(statement, values)
-    forms, names = _forms.setdefault(statement, {}), tuple(values)
+    forms, names = _forms.get(statement) or _forms.setdefault(statement, {}), tuple(values)
     if form := forms.get(names):
         return form.run(connection, values)
     result = connection.execute(statement, values)
@@ -66,12 +66,13 @@ class _Form:
             for at, column in enumerate(compiled.statement.exported_columns)
             if (read := column.type.dialect_impl(dialect).result_processor(dialect, None))
         ]
-        self._make = _row_type(*columns)._make
+        self._make = partial(tuple.__new__, _row_type(*columns))
 
     def run(self, connection: Connection, given: Mapping[str, object]) -> Rows:
-        known, driver = self._fixed | given, connection.connection.driver_connection
+        known, driver = self._fixed | given, connection.connection.dbapi_connection
         values = [write(known[name]) if write else known[name] for name, write in self._writers]
-        return _Rows(cast(sqlite3.Connection, driver).execute(self._text, values), self._row_of)
+        cursor = cast(sqlite3.Connection, driver).execute(self._text, values)
+        return _Rows(cursor, self._row_of if self._readers else self._make)
 
     def _row_of(self, stored: tuple[Any, ...]) -> Any:
         values = list(stored)
@@ -95,9 +96,9 @@ class _Rows:
         return map(self._row_of, self._cursor)
 
     def first(self) -> Any:
-        row = next(iter(self), None)
+        stored = self._cursor.fetchone()
         self.close()
-        return row
+        return stored and self._row_of(stored)
 
     def one(self) -> Any:
         [row] = self

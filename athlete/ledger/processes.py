@@ -72,9 +72,9 @@ class Processes:
 def ring(folder: Path, but: str = "") -> None:
     """It follows a commit, which must not be taken to have failed."""
     with suppress(OSError):
-        for path in folder.iterdir():
-            if path.name != but and not path.name.startswith("."):
-                _reach(path, b"!")
+        for name in os.listdir(folder):  # noqa: PTH208 - a Path for each costs more than the rest
+            if name != but and not name.startswith("."):
+                _reach(folder / name, b"!")
 
 
 def alive_in(folder: Path) -> list[str]:

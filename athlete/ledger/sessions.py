@@ -2,9 +2,8 @@
 
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Row, bindparam, case, insert, or_, select, update
 
@@ -21,8 +20,7 @@ from athlete.redaction import redact
 _TITLE_LENGTH = 60
 
 
-@dataclass(frozen=True, slots=True)
-class Session:
+class Session(NamedTuple):
     id: str
     person: int
     name: str | None
@@ -127,7 +125,7 @@ def from_row(row: Row[*tuple[Any, ...]]) -> Session:
 
 def blank(workspace: Path) -> Session:
     """What a new session of the owner's would be, for listings that need no real one."""
-    unset: Json = dict.fromkeys(field.name for field in fields(Session))
+    unset: Json = dict.fromkeys(Session._fields)
     known: Json = {
         "id": "",
         "person": people.OWNER,

@@ -150,16 +150,19 @@ def take_inbox(tx: Tx, session: str) -> None:
 
 def stop(tx: Tx, session: str) -> bool:
     """The person's /stop: end all that the session and its workers have under way."""
-    if task := tasks.held_by(tx, session):
+    stopped = sessions.get(tx, session)
+    if stopped.lead and (task := tasks.held_by(tx, session)):
         tasks.end(tx, task, "cancelled", tr("The person stopped it."))
-    cancelled = tasks.cancel_all(tx, session)
-    receipts.set_aside(tx, stopped := sessions.get(tx, session))
-    checks.drop_todos(tx, stopped)
-    workers = set(tasks.workers_of(tx, session))
-    workers &= set(busy_sessions(tx) if workers else ())
+    cancelled = tasks.cancel_all(tx, session) if tasks.has_unended(tx, session) else 0
+    receipts.set_aside(tx, stopped)
+    if stopped.checks:
+        checks.drop_todos(tx, stopped)
+    workers = tasks.workers_of(tx, session)
+    busy = set(workers).intersection(busy_sessions(tx)) if workers else ()
     unheard = inbox.news(tx, session)  # a task that ended a moment ago has still ended
-    halted = [halt(tx, it, STOPPED) + inbox.clear(tx, it) for it in (session, *workers)]
-    halted.append(teammates.dismiss(tx, session))
+    halted = [halt(tx, it, STOPPED) + inbox.clear(tx, it) for it in (session, *busy)]
+    if workers or stopped.teammate:
+        halted.append(teammates.dismiss(tx, session))
     journal.append(tx, session, *(Note(it.text, "ended") for it in unheard))
     if cancelled:
         journal.append(tx, session, Note(f"{cancelled} delegated tasks were cancelled.", "ended"))

@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,8 +51,7 @@ class Jobs:
         self.sandbox = Sandbox(settings, self._environment)
 
     def process(self, session: str, job: int) -> JobProcess:
-        output = self._home.session(session) / "output" / f"job-{job}.log"
-        return JobProcess(self._home.jobs / f"{session}-{job}", output)
+        return _process(self._home, session, job)
 
     def start(
         self,
@@ -70,16 +70,17 @@ class Jobs:
             box.watch.begin(self._home.watches / mark)
         environment = {**place.redirect(environment), **variables, MARK: mark}
         try:
-            process.start(words, seconds, place.root, environment)
+            child = process.start(words, seconds, place.root, environment)
         except OSError:
             end_watch(self._home.watches / mark)
             raise
-        self._wait_for(job, process)
+        self._wait_for(job, process.ended(child))
 
     async def wait(self, session: str, job: int, seconds: float) -> Ending | None:
         """How it ended, or None if it is still running after `seconds`."""
         process, clock = self.process(session, job), asyncio.get_running_loop().time
-        ended, deadline = self._waits.get(job) or self._wait_for(job, process), clock() + seconds
+        ended = self._waits.get(job) or self._wait_for(job, process.ended())
+        deadline = clock() + seconds
         while not ended.done():
             if (left := deadline - clock()) <= 0:
                 return None
@@ -117,8 +118,8 @@ class Jobs:
             case code:
                 return Ending(job, f"exit code {code}")
 
-    def _wait_for(self, job: int, process: JobProcess) -> asyncio.Future[None]:
-        ended = self._waits[job] = process.ended()
+    def _wait_for(self, job: int, ended: asyncio.Future[None]) -> asyncio.Future[None]:
+        self._waits[job] = ended
         ended.add_done_callback(lambda _: self._waits.pop(job, None))
         return ended
 
@@ -148,6 +149,12 @@ class Jobs:
             tail = file.read(_SHOWN_AT_EACH_END).decode(errors="replace").rstrip()
         gap = f"[... {size:,} bytes in all. Page through {path} with read_file ...]"
         return f"{redact(head, cut_end=True)}\n{gap}\n{redact(tail, cut_start=True)}"
+
+
+@lru_cache(16)
+def _process(home: Home, session: str, job: int) -> JobProcess:
+    output = home.session(session) / "output" / f"job-{job}.log"
+    return JobProcess(home.jobs / f"{session}-{job}", output)
 
 
 def _is_proxy(name: str) -> bool:

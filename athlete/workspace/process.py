@@ -8,13 +8,15 @@ import signal
 import subprocess
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from athlete.threads import in_daemon_thread
 
 MARK = "_ATHLETE_JOB"  # inherited by all that a job starts, however far it detaches
+
+Child = subprocess.Popen[bytes]
 
 _WRAPPER = str(Path(__file__).with_name("job.sh"))
 
@@ -24,19 +26,17 @@ def shell() -> str:
     return shutil.which("bash") or "/bin/sh"
 
 
-@dataclass
-class JobProcess:
+class JobProcess(NamedTuple):
     record: Path
     output: Path
-    _child: subprocess.Popen[bytes] | None = None
 
-    def start(self, command: list[str], seconds: int, cwd: Path, env: Mapping[str, str]) -> None:
+    def start(self, command: list[str], seconds: int, cwd: Path, env: Mapping[str, str]) -> Child:
         for path in (self.record, self.output):
             path.parent.mkdir(parents=True, exist_ok=True)
         with self.record.open("wb", buffering=0) as record, self.output.open("wb") as output:
             record.write(b"\n")  # takes a block, so the exit code has room if the disk fills
             fcntl.flock(record, fcntl.LOCK_EX)
-            self._child = subprocess.Popen(
+            return subprocess.Popen(
                 ["/bin/sh", _WRAPPER, str(seconds), *command],
                 stdin=record,
                 stdout=output,
@@ -46,13 +46,13 @@ class JobProcess:
                 start_new_session=True,
             )
 
-    def ended(self) -> asyncio.Future[None]:
+    def ended(self, child: Child | None = None) -> asyncio.Future[None]:
         """Resolves when the wrapper lets go of its lock, whichever process started it."""
 
         def wait() -> None:
             self._is_free(wait=True)
-            if self._child:
-                self._child.wait()
+            if child:
+                child.wait()
 
         return in_daemon_thread(wait)
 
@@ -73,7 +73,7 @@ class JobProcess:
 
     def _recorded(self, line: int) -> str | None:
         with suppress(FileNotFoundError, IndexError):
-            return self.record.read_text().split()[line]
+            return self.record.read_bytes().split()[line].decode()
         return None
 
     def _is_free(self, *, wait: bool) -> bool:
