@@ -1,6 +1,8 @@
 """The legal changes of state. Every change is a conditional update along this table."""
 
-from sqlalchemy import Table, bindparam, or_, update
+from functools import cache
+
+from sqlalchemy import Table, Update, bindparam, or_, update
 
 from athlete.ledger.schema import (
     executions,
@@ -52,18 +54,16 @@ TRANSITIONS: dict[Table, dict[str, tuple[str, ...]]] = {
     },
 }
 
-_MOVES = {
-    (table, target): update(table).where(
-        table.c.id == bindparam("row"),
-        or_(*(table.c.status == source for source in legal if target in legal[source])),
-    )
-    for table, legal in TRANSITIONS.items()
-    for target in {target for targets in legal.values() for target in targets}
-}
+
+@cache
+def _move_to(table: Table, target: str) -> Update:
+    legal = TRANSITIONS[table]
+    sources = (table.c.status == source for source in legal if target in legal[source])
+    return update(table).where(table.c.id == bindparam("row"), or_(*sources))
 
 
 def move(tx: Tx, table: Table, row: int, status: str, **values: object) -> bool:
     """Give the row a new status. False if it cannot get there from where it is."""
     if status not in TRANSITIONS[table]:
         values["ended_at"] = tx.now
-    return tx.run(_MOVES[table, status], row=row, status=status, **values).rowcount == 1
+    return tx.run(_move_to(table, status), row=row, status=status, **values).rowcount == 1
