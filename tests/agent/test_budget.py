@@ -208,3 +208,23 @@ def test_days_follow_the_owners_zone():
     evening_in_utc = 1798830000
     assert budget.today(Settings(timezone="UTC"), evening_in_utc) == "2027-01-01"
     assert budget.today(Settings(timezone="Asia/Shanghai"), evening_in_utc) == "2027-01-02"
+
+
+@pytest.mark.both_ledgers
+@pytest.mark.parametrize("ending", ["answer", "step cap", "loop", "more words"])
+async def test_only_calls_that_were_made_stay_counted(inside, model, ending):
+    """The next call is reserved with a step's results, before it is known that it will be made."""
+    inside.install.allow_everything()
+    inside.install.env["ATHLETE_BUDGET__STEPS_PER_TURN"] = "2" if ending == "step cap" else "20"
+    model.prompt_tokens = 1000
+    steps = [use("search_files", glob="same") for _ in range(6 if ending == "loop" else 2)]
+    model.will(*steps, *[use("run_shell", command=WAIT_FOR_GO)] * (ending == "more words"), "Done")
+    await inside.say("go")
+    if ending == "more words":
+        await model.asked(3)
+        await inside.say("and this " * 500)
+        (inside.workspace / "go").touch()
+    await inside.hears()
+    await inside.close()
+    made = len(model.requests)
+    assert inside.install.rows("SELECT calls, input_tokens FROM usage") == [(made, made * 1000)]

@@ -1,10 +1,13 @@
 import asyncio
 import re
+import threading
 
 import pytest
 
 from athlete.tools import Context, Governance, Outcome, Params, tool
+from athlete.workspace.snapshots import Store
 from tests.fakes.model import KEY, Say, call, raw_call, use
+from tests.fakes.server import until
 
 
 def host_tool(function, effect="read", **governance):
@@ -116,3 +119,14 @@ async def test_read_only_refuses_every_change_from_any_source(inside):
     )
     assert all("read-only" in result for result in refused)
     assert listing == "Nothing found."
+
+
+async def test_a_reply_is_stored_before_its_calls_wait_for_a_snapshot(inside, model, monkeypatch):
+    taken, take = threading.Event(), Store.take
+    monkeypatch.setattr(Store, "take", lambda store: taken.wait(30) and take(store))
+    model.will(use("write_file", path="f", content="paid for"), "Done")
+    await inside.say("go")
+    await until(lambda: inside.install.rows("SELECT id FROM journal WHERE entry LIKE '%paid for%'"))
+    assert not (inside.workspace / "f").exists()
+    taken.set()
+    assert await inside.hears() == "Done"
