@@ -16,6 +16,7 @@ from athlete import voice
 from athlete.boundary.backup import gate
 from athlete.boundary.desk import choose_workspace
 from athlete.boundary.setup import models, runtime, try_model
+from athlete.boundary.skills import listing
 from athlete.config import Home, Settings, load, trust
 from athlete.errors import AthleteError, LedgerError, SettingsError
 from athlete.events import Bus
@@ -29,7 +30,6 @@ from athlete.messages import Json
 from athlete.mineru.client import connect
 from athlete.providers import Catalog
 from athlete.redaction import redact
-from athlete.skills import Skills
 from athlete.threads import in_daemon_thread
 from athlete.web import searching
 from athlete.workspace.sandbox import Sandbox
@@ -222,7 +222,7 @@ class _Exam:
             yield skipped(tr("There are none."))
 
     def skills(self) -> Iterator[Finding]:
-        rows = Skills(self._home).rows(self._workspace)
+        rows = listing(self._home, self._workspace, self._settings)
         yield ok(tr("{count} ready.", count=sum(it["status"] == "ready" for it in rows)))
         for row in rows:
             if row["status"] == "broken":

@@ -14,9 +14,9 @@ from athlete.skills.store import Receipt, receipt_in
 __all__ = ["Consent", "Installer", "Receipt", "listing", "make_key", "publish"]
 
 
-def listing(home: Home, workspace: Path, settings: Settings | None = None) -> list[Json]:
+def listing(home: Home, workspace: Path, settings: Settings) -> list[Json]:
     """Every skill, with where it was installed from if it was."""
-    rows = Skills(home, skills_off(settings or Settings())).rows(workspace)
+    rows = Skills(home, skills_off(settings)).rows(workspace)
     for row in rows:
         row["origin"] = None
         if row["scope"] == "user" and (receipt := receipt_in(Path(row["path"]))):

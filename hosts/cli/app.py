@@ -7,6 +7,9 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from athlete.errors import UsageError
+from athlete.language import tr
+
 from . import chat
 
 # By section of --help: each command's module, and then the function or the group of commands in it.
@@ -68,11 +71,25 @@ def _summary(found: Any) -> str:
     return str(words).partition("\n")[0]
 
 
+class _Group(TyperGroup):
+    """Its own function and options are for when it is given no command."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        found, self.callback = super().resolve_command(ctx, args), None
+        is_given = (ctx.get_parameter_source(it).name == "COMMANDLINE" for it in ctx.params)
+        if any(is_given) and not ctx.resilient_parsing:
+            command = f"{ctx.command_path} {found[0]}".partition(" ")[2]
+            raise UsageError(
+                tr("Put options after the command: athlete {command} ...", command=command)
+            )
+        return found
+
+
 class _Commands(UserDict[str, Any]):
     def __getitem__(self, name: str) -> Any:
         alone = typer.Typer(add_completion=False, rich_markup_mode=None)
         if isinstance(found := _find(self.data[name]), typer.Typer):
-            alone.add_typer(found, name=name)
+            alone.add_typer(found, name=name, cls=_Group)
         else:
             alone.command(name)(found)
         command = typer.main.get_group(alone).commands[name]
@@ -81,7 +98,7 @@ class _Commands(UserDict[str, Any]):
         return command
 
 
-class _Root(TyperGroup):
+class _Root(_Group):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.commands = _Commands(it for places in _SECTIONS.values() for it in places.items())

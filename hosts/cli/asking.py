@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from contextlib import redirect_stdout
 from getpass import getpass
 
 from athlete.errors import UsageError
@@ -22,7 +23,7 @@ def ask(question: str, default: str | None = None, *, hidden: bool = False) -> s
     prompt = plain(f"{question} [{default}]: " if default else f"{question}: ")
     while True:
         try:
-            answer = getpass(prompt) if hidden and sys.stdin.isatty() else input(prompt)
+            answer = getpass(prompt) if hidden and has_keyboard() else input(prompt)
         except KeyboardInterrupt:
             print()  # or the shell's prompt would follow ours
             raise
@@ -40,6 +41,16 @@ def confirm(question: str, *, default: bool) -> bool:
         answer = ask(f"{question} {'[Y/n]' if default else '[y/N]'}", "").lower()
         if answer in (*_YES, *_NO, ""):
             return answer in _YES if answer else default
+
+
+def must_confirm(question: str, *, default: bool = False) -> None:
+    with redirect_stdout(sys.stderr):  # which keeps the question out of --json
+        if not confirm(question, default=default):
+            raise UsageError(tr("Nothing was changed."))
+
+
+def has_keyboard() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
 
 
 def choose(heading: str, offers: Mapping[str, str], question: str = "") -> str:

@@ -6,25 +6,21 @@ from typing import Annotated
 
 import typer
 
-from athlete.errors import UsageError
 from athlete.language import tr
 
-from .asking import confirm
-from .context import any_home, note, run
+from .asking import must_confirm
+from .context import Yes, any_home, note, run
 
 app = typer.Typer(help="Back up conversations, settings, secrets and skills, even while serving.")
 
 
 @app.callback(invoke_without_command=True)
 def back_up(
-    invocation: typer.Context,
     to: Annotated[
         Path | None,
         typer.Option("--output", "-o", help="A new file, or a folder; else the state's backups/."),
     ] = None,
 ) -> None:
-    if invocation.invoked_subcommand:
-        return
     from athlete.boundary.backup import making
     from athlete.files import size_in_words
 
@@ -42,7 +38,7 @@ def back_up(
 @app.command()
 def restore(
     archive: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="The backup.")],
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Put a backup in place of the present state, which is kept. A running serve follows."""
     from athlete.boundary.backup import restoring
@@ -54,8 +50,8 @@ def restore(
             home=home.root,
             time=time.strftime("%Y-%m-%d %H:%M", time.localtime(backup.manifest.made_at)),
         )
-        if not (yes or confirm(question, default=False)):
-            raise UsageError(tr("Nothing was changed."))
+        if not yes:
+            must_confirm(question)
         done = run(backup.restore())
     print(tr("Restored. What it replaced is kept in {path}.", path=done.replaced))
     if done.stopped:

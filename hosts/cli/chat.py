@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from . import context
+from .asking import has_keyboard
 from .context import Continue, Directory, Fork, Model, Name, Permissions, Role, SessionName
 
 if TYPE_CHECKING:
@@ -16,7 +17,6 @@ _DUMB = ("", "dumb", "unknown")
 
 
 def chat(
-    invocation: typer.Context,
     latest: Continue = False,
     session: SessionName = None,
     fork: Fork = None,
@@ -35,18 +35,12 @@ def chat(
         raise typer.Exit
     choice: Choice = {"latest": latest, "session": session, "fork": fork, "name": name}
     choice |= {"role": role, "model": model, "permissions": permissions}
-    if command := invocation.invoked_subcommand:
-        if any((*choice.values(), directory, plain)):
-            raise context.misplaced_options(command)
-        return
     from .conversation import converse
 
     notes = []
-    if not context.settings_for(directory, model)[1].provider.model and sys.stdin.isatty():
+    if not context.settings_for(directory, model)[1].provider.model and has_keyboard():
         from .setup import before_first_chat
 
         notes = before_first_chat()
-    can_draw = (
-        sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM", "") not in _DUMB
-    )
+    can_draw = has_keyboard() and sys.stdout.isatty() and os.environ.get("TERM", "") not in _DUMB
     context.run(converse(directory, choice, notes, full_screen=can_draw and not plain))

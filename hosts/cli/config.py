@@ -10,6 +10,7 @@ import typer
 from athlete.errors import UsageError
 from athlete.language import tr
 
+from .asking import ask, has_keyboard
 from .context import AsJson, any_home, note
 from .display import print_json
 
@@ -49,11 +50,6 @@ def _text(value: object) -> str:
 
 
 @app.callback(invoke_without_command=True)
-def bare(invocation: typer.Context, as_json: AsJson = False) -> None:
-    if not invocation.invoked_subcommand:
-        show(as_json)
-
-
 @app.command()
 def show(as_json: AsJson = False) -> None:
     """List every setting and where it comes from. Secrets are masked."""
@@ -85,9 +81,7 @@ def set_(
 
     home = any_home()
     if value is None:
-        value = (
-            typer.prompt(key, hide_input=True) if sys.stdin.isatty() else sys.stdin.read().strip()
-        )
+        value = ask(key, hidden=True) if has_keyboard() else sys.stdin.read().strip()
         if not value:
             raise UsageError(
                 tr("Give a value for {key}. To clear it: athlete config set {key} ''", key=key)

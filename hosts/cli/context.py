@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
-from athlete.errors import SettingsError, UsageError
-from athlete.language import tr
+from athlete.errors import SettingsError
 
 if TYPE_CHECKING:
+    import asyncio
+
     from athlete.boundary import Athlete, Listings
     from athlete.config import Home, Settings
 
@@ -23,6 +24,9 @@ Directory = Annotated[
     typer.Option("-C", "--workspace", exists=True, file_okay=False, help="Work in this folder."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+Limit = Annotated[int, typer.Option("-n", "--limit", min=0, max=2**31, help="How many; 0 for all.")]
+Number = Annotated[int, typer.Argument(metavar="ID", min=1, max=2**31 - 1, help="Its listed id.")]
 Continue = Annotated[
     bool, typer.Option("--continue", "-c", help="Go on with this workspace's latest session.")
 ]
@@ -67,12 +71,18 @@ async def until_signalled(work: Coroutine[Any, Any, T]) -> T | Signals:
     return received[0] if task.cancelled() and received else task.result()
 
 
+def signalled() -> "asyncio.Event":
+    """Set by SIGINT or SIGTERM, for a server that ends in its own time."""
+    import asyncio
+
+    event = asyncio.Event()
+    for number in (SIGINT, SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, event.set)
+    return event
+
+
 def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
-
-
-def misplaced_options(command: str) -> UsageError:
-    return UsageError(tr("Put options after the command: athlete {command} ...", command=command))
 
 
 def settings_for(

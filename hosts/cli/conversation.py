@@ -17,6 +17,7 @@ from athlete.redaction import redact
 from athlete.text import decode
 from athlete.threads import in_daemon_thread
 
+from .asking import has_keyboard
 from .commentary import Commentary, worded
 from .context import note
 from .display import plain
@@ -109,7 +110,7 @@ async def _line_by_line(chat: Conversation, resumes: bool) -> None:
         say(tr("This conversation is on {channel}. Write here to bring it over.", **session))
     elif resumes:
         say(await terminal.say(f"/resume {terminal.session}") or "")
-    await (_at_keyboard if sys.stdin.isatty() else _from_pipe)(chat)
+    await (_at_keyboard if has_keyboard() else _from_pipe)(chat)
 
 
 async def _submit(terminal: Terminal, line: str) -> None:
@@ -121,7 +122,7 @@ async def _submit(terminal: Terminal, line: str) -> None:
     except UsageError as error:
         reply = str(error)
     except LedgerError as error:
-        if not sys.stdin.isatty():  # a script's next line counts on this one
+        if not has_keyboard():  # a script's next line counts on this one
             raise
         reply = tr("That was not stored, so send it again afterwards. {cause}", cause=error)
     if reply is not None:

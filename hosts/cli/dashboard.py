@@ -1,6 +1,5 @@
 """`athlete dashboard`, and what `serve --web` shares with it."""
 
-import signal
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -10,7 +9,8 @@ import typer
 
 from athlete.language import tr
 
-from .context import Directory, note, run
+from .context import Directory, note, run, signalled
+from .display import print_qr_code
 
 if TYPE_CHECKING:
     from athlete.boundary import Athlete
@@ -26,16 +26,13 @@ def dashboard(directory: Directory = None, port: Port = None) -> None:
 
 
 async def _dashboard(directory: Path | None, port: int | None) -> None:
-    import asyncio
 
     from athlete.boundary import Athlete, choose_workspace, send_file
     from athlete.config import Home, load, trust
 
     home = Home.locate()
     settings = load(home, {"workspace": directory, "dashboard.port": port})
-    ending = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, ending.set)
+    ending = signalled()
 
     async with Athlete.open(home, settings, "terminal", [send_file]) as athlete:
         token = settings.dashboard.token.get_secret_value()
@@ -70,9 +67,7 @@ def _print_link(athlete: "Athlete", address: str, token: str) -> None:
     note(tr("Open this link. Whoever has it can act as you:"))
     print(f"{address}/#token={token}", flush=True)
     if public := athlete.settings.dashboard.url:
-        import segno
-
         note(tr("Or, from a phone:"))
         print(link := f"{public}/#token={token}")
-        segno.make(link, micro=False).terminal(compact=True, border=2)
+        print_qr_code(link)
         print(flush=True)

@@ -15,6 +15,23 @@ def print_json(value: object) -> None:
     print(json.dumps(value, ensure_ascii=False, indent=2))
 
 
+def report(facts: object, as_json: bool, sentence: str) -> None:
+    if as_json:
+        print_json(facts)
+    else:
+        print(plain(sentence))
+
+
+def print_qr_code(url: str) -> None:
+    import segno
+
+    code = segno.make(url, micro=False)
+    try:
+        code.terminal(compact=True, border=2)
+    except UnicodeEncodeError:  # this terminal has no block characters
+        code.terminal(border=2)
+
+
 def print_rows(
     rows: Sequence[Json], columns: str, as_json: bool, empty: str, whole: str = "error"
 ) -> None:

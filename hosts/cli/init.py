@@ -1,16 +1,15 @@
 """`athlete init`."""
 
 import os
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from athlete.errors import UsageError
 from athlete.language import tr
 
-from .context import Directory, settings_for
+from .asking import confirm, has_keyboard
+from .context import Directory, Yes, settings_for
+from .display import plain
 
 if TYPE_CHECKING:
     from athlete.boundary.projects import Project
@@ -18,12 +17,10 @@ if TYPE_CHECKING:
 
 def init(
     directory: Directory = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Propose this project's verify and set-up commands, and an AGENTS.md. Overwrites nothing."""
     from athlete.boundary import choose_workspace, projects
-
-    from .display import plain
 
     root, moved = choose_workspace(*settings_for(directory))
     if moved:
@@ -41,9 +38,9 @@ def init(
             print(tr("{path} exists, and is left as it is.", path=path))
             continue
         print(plain(f"{path}:\n\n{text}"))
-        if not (yes or sys.stdin.isatty()):
+        if not (yes or has_keyboard()):
             print(tr("Not written. To write it: athlete init --yes\n"))
-        elif yes or typer.confirm(tr("Write it?"), default=True):
+        elif yes or confirm(tr("Write it?"), default=True):
             _create(path, text)
             print(tr("Wrote {name}.\n", name=name))
     if not project.verify:

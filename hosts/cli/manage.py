@@ -8,7 +8,7 @@ from athlete.errors import UsageError
 from athlete.language import tr
 
 from .changes import show
-from .context import AsJson, ask, look
+from .context import AsJson, Number, ask, look
 from .display import print_rows
 from .listings import OUTBOX_COLUMNS
 
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from athlete.boundary import Athlete, Report
     from athlete.messages import Scope
 
-Number = Annotated[int, typer.Argument(metavar="ID", min=1, max=2**31 - 1, help="Its listed id.")]
 
 pair = typer.Typer(help="List the admitted accounts, or add or remove one.")
 outbox = typer.Typer(help="List what is undelivered, or settle a dead letter.")
@@ -72,11 +71,10 @@ def stop(
 
 
 @pair.callback(invoke_without_command=True)
-def accounts(invocation: typer.Context, as_json: AsJson = False) -> None:
-    if not invocation.invoked_subcommand:
-        rows = look(lambda it: it.accounts())
-        empty = tr("No account is admitted. `athlete pair add` gives a code.")
-        print_rows(rows, "channel user name role person admitted", as_json, empty)
+def accounts(as_json: AsJson = False) -> None:
+    rows = look(lambda it: it.accounts())
+    empty = tr("No account is admitted. `athlete pair add` gives a code.")
+    print_rows(rows, "channel user name role person admitted", as_json, empty)
 
 
 @pair.command()
@@ -111,10 +109,9 @@ def remove(
 
 
 @outbox.callback(invoke_without_command=True)
-def undelivered(invocation: typer.Context, as_json: AsJson = False) -> None:
-    if not invocation.invoked_subcommand:
-        rows = look(lambda it: it.outbox())
-        print_rows(rows, OUTBOX_COLUMNS, as_json, tr("Everything has been delivered."))
+def undelivered(as_json: AsJson = False) -> None:
+    rows = look(lambda it: it.outbox())
+    print_rows(rows, OUTBOX_COLUMNS, as_json, tr("Everything has been delivered."))
 
 
 @outbox.command()

@@ -22,11 +22,6 @@ Name = Annotated[str, typer.Argument(help="The server's name.")]
 
 
 @app.callback(invoke_without_command=True)
-def servers(context: typer.Context, as_json: AsJson = False, directory: Directory = None) -> None:
-    if not context.invoked_subcommand:
-        list_(as_json, directory)
-
-
 @app.command("list")
 def list_(as_json: AsJson = False, directory: Directory = None) -> None:
     """List the servers as they were last seen. None is started."""

@@ -1,18 +1,17 @@
 """`athlete memory`: what is remembered, and moving it in and out."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from athlete.errors import UsageError
-from athlete.files import write_atomically
 from athlete.language import tr
 
-from .context import AsJson, look, misplaced_options, note
-from .display import Json, plain, print_json, print_rows
-from .sessions import Limit
+from .asking import has_keyboard, must_confirm
+from .context import AsJson, Limit, Yes, look, note
+from .display import print_rows, report
+from .exporting import Export, Output
 
 app = typer.Typer(help="List what is remembered, or confirm, forget, export or import it.")
 
@@ -22,13 +21,8 @@ Person = Annotated[
 
 
 @app.callback(invoke_without_command=True)
-def bare(
-    invocation: typer.Context, as_json: AsJson = False, limit: Limit = 50, person: Person = 1
-) -> None:
-    if not (command := invocation.invoked_subcommand):
-        listing(None, as_json, limit, person)
-    elif as_json or limit != 50 or person != 1:
-        raise misplaced_options(f"memory {command}")
+def newest(as_json: AsJson = False, limit: Limit = 50, person: Person = 1) -> None:
+    listing(None, as_json, limit, person)
 
 
 @app.command("list")
@@ -64,14 +58,14 @@ def confirm(
     from athlete.boundary.memory import confirmed
 
     row = look(lambda it: it.memory.confirm(fact, person=person))
-    _report(row, as_json, confirmed(row))
+    report(row, as_json, confirmed(row))
 
 
 @app.command()
 def forget(
     fact: Annotated[int | None, typer.Argument(metavar="[ID]", help="Its listed id.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every fact of that person.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask about --all.")] = False,
+    yes: Yes = False,
     as_json: AsJson = False,
     person: Person = 1,
 ) -> None:
@@ -82,41 +76,28 @@ def forget(
         raise UsageError(tr("Give either an id from `athlete memory`, or --all."))
     if fact is not None:
         row = look(lambda it: it.memory.forget(fact, person=person))
-        return _report(row, as_json, forgotten(row))
+        return report(row, as_json, forgotten(row))
     if not yes:
-        if not (sys.stdin and sys.stdin.isatty()):
+        if not has_keyboard():
             raise UsageError(
                 tr("Forgetting cannot be undone, and nobody is here to ask. Add --yes.")
             )
-        typer.confirm(
-            tr("Forget every fact, and take all past conversations out of search?"),
-            abort=True,
-            err=True,
-        )
+        must_confirm(tr("Forget every fact, and take all past conversations out of search?"))
     count = look(lambda it: it.memory.forget_all(person=person))
-    return _report({"forgotten": count}, as_json, tr("Facts forgotten: {count}.", count=count))
+    return report({"forgotten": count}, as_json, tr("Facts forgotten: {count}.", count=count))
 
 
 @app.command()
 def export(
-    output: Annotated[
-        Path | None, typer.Option("-o", "--output", help="A new file; .json implies --json.")
-    ] = None,
+    output: Output = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="With candidates, sources and revisions.")
     ] = False,
     person: Person = 1,
 ) -> None:
     """Print the confirmed facts as Markdown, or everything as JSON."""
-    if output and output.exists():
-        raise UsageError(tr("{file} exists. Remove it, or choose another name.", file=output))
-    as_json |= bool(output and output.suffix.lower() == ".json")
-    data = look(lambda it: it.memory.export(as_json=as_json, person=person)).encode()
-    if output:
-        write_atomically(output, data, 0o600)
-        note(tr("Exported to {file}.", file=output))
-    else:
-        sys.stdout.buffer.write(data)
+    to = Export(output, as_json)
+    to.write(look(lambda it: it.memory.export(as_json=to.is_json, person=person)).encode())
 
 
 @app.command("import")
@@ -129,11 +110,4 @@ def restore(
     from athlete.boundary.memory import imported
 
     counts = look(lambda it: it.memory.restore(file, person=person))
-    _report(counts, as_json, imported(counts))
-
-
-def _report(row: Json, as_json: bool, sentence: str) -> None:
-    if as_json:
-        print_json(row)
-    else:
-        print(plain(sentence))
+    report(counts, as_json, imported(counts))

@@ -15,6 +15,7 @@ from athlete.errors import LedgerError, UsageError
 from athlete.language import term, tr
 
 from . import context
+from .asking import has_keyboard
 from .context import (
     AsJson,
     Continue,
@@ -83,7 +84,7 @@ def run(
 def _piped_input(*, required: bool) -> str:
     from athlete.text import decode
 
-    if sys.stdin is None or sys.stdin.isatty():
+    if sys.stdin is None or has_keyboard():
         return ""
     # A shell's pipe is waited for. A socket is how a program leaves open an input it never uses.
     is_socket = stat.S_ISSOCK(os.fstat(sys.stdin.fileno()).st_mode)
@@ -118,7 +119,7 @@ async def answer(
         if text or files:  # what was left over from before is no answer to this
             await chat.terminal.deliver(lambda delivery: note(worded(delivery)))
         outcome = await chat.ask(text, files, material=piped, check=check, show=show)
-        can_ask = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
+        can_ask = has_keyboard() and sys.stderr.isatty()
         while can_ask and outcome["status"] != "answered" and (waiting := outcome["requests"]):
             if not (typed := await _confirm(waiting[0])):
                 break

@@ -6,18 +6,16 @@ import typer
 
 from athlete.language import tr
 
-from .context import AsJson, SessionName, ask, look
+from .context import AsJson, Number, SessionName, ask, look
 from .display import print_rows
-from .manage import Number
 
 grants = typer.Typer(help="List the approvals that last, or revoke one.")
 
 
 @grants.callback(invoke_without_command=True)
-def standing(invocation: typer.Context, as_json: AsJson = False) -> None:
-    if not invocation.invoked_subcommand:
-        rows = look(lambda it: it.grants())
-        print_rows(rows, "id prefix access scope workspace", as_json, tr("Nothing is granted."))
+def standing(as_json: AsJson = False) -> None:
+    rows = look(lambda it: it.grants())
+    print_rows(rows, "id prefix access scope workspace", as_json, tr("Nothing is granted."))
 
 
 @grants.command()

@@ -6,9 +6,8 @@ import typer
 
 from athlete.language import tr
 
-from .context import AsJson, ask, look, note
+from .context import AsJson, Number, ask, look, note
 from .display import print_rows
-from .manage import Number
 
 if TYPE_CHECKING:
     from athlete.boundary import Listings
@@ -18,11 +17,6 @@ app = typer.Typer(help="List reminders and scheduled work, or pause, resume or c
 
 
 @app.callback(invoke_without_command=True)
-def bare(invocation: typer.Context, as_json: AsJson = False) -> None:
-    if not invocation.invoked_subcommand:
-        list_(as_json)
-
-
 @app.command("list")
 def list_(as_json: AsJson = False) -> None:
     """List everyone's schedules."""

@@ -2,7 +2,6 @@
 
 import gc
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -59,9 +58,7 @@ async def _serve(wanted: Sequence[str], directory: Path | None, web: bool) -> bo
         raise SettingsError(
             tr("There is no messenger to serve. Run {commands} first.", commands=steps)
         )
-    ending, restoring = asyncio.Event(), asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, ending.set)
+    ending, restoring = context.signalled(), asyncio.Event()
 
     def make_way(event: object) -> None:
         if isinstance(event, Changed) and not ending.is_set() and gate.is_restoring(home):

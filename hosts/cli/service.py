@@ -1,7 +1,6 @@
 """`athlete service`: `serve` or `worker`, kept running by systemd or launchd."""
 
 import os
-import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,9 +8,9 @@ import typer
 from athlete.errors import AthleteError, UsageError
 from athlete.language import tr
 
-from .asking import confirm
+from .asking import has_keyboard, must_confirm
 from .cluster import SLOTS, Exclusive, Labels, Slots
-from .context import AsJson, any_home, look, note, opened, run, settings_for
+from .context import AsJson, Yes, any_home, look, note, opened, run, settings_for
 from .display import print_json
 
 if TYPE_CHECKING:
@@ -20,12 +19,6 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Keep `athlete serve` or a worker running, under systemd or launchd.")
 
 _SECONDS_TO_START = 30
-
-
-@app.callback(invoke_without_command=True)
-def bare(invocation: typer.Context, as_json: AsJson = False) -> None:
-    if not invocation.invoked_subcommand:
-        status(as_json)
 
 
 @app.command()
@@ -41,7 +34,7 @@ def install(
         list[str] | None,
         typer.Option("--env", metavar="NAME", help="Also save this variable for it; repeatable."),
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Install the service and start it. Run it again if PATH changes or Athlete moves."""
     from athlete.boundary.cluster import labels_taken
@@ -79,8 +72,8 @@ def install(
             names=", ".join(variables),
         )
         print(said)
-        if sys.stdin.isatty() and not (yes or confirm(tr("Go on?"), default=True)):
-            raise UsageError(tr("Nothing was changed."))
+        if has_keyboard() and not yes:
+            must_confirm(tr("Go on?"), default=True)
     for name, value in variables.items():
         set_secret(home, name, value)
     service.install(*arguments)
@@ -88,6 +81,7 @@ def install(
     _see_it_start(service)
 
 
+@app.callback(invoke_without_command=True)
 @app.command()
 def status(as_json: AsJson = False) -> None:
     """Say whether the service is installed and running. Exits with 1 unless it is both."""

@@ -7,28 +7,23 @@ from typing import Annotated
 import typer
 
 from athlete.errors import UsageError
-from athlete.files import write_atomically
 from athlete.language import tr
 
 from . import context
-from .context import AsJson, Directory, Name, ask, look, note
-from .display import Json, plain, print_json, print_rows
+from .asking import has_keyboard, must_confirm
+from .context import AsJson, Directory, Limit, Name, Yes, ask, look, note
+from .display import Json, plain, print_rows, report
+from .exporting import Export, Output
 
 app = typer.Typer(help="List sessions, newest first, or search, copy, export or delete them.")
 
 Reference = Annotated[str, typer.Argument(metavar="ID_OR_NAME", help="The session.")]
-Limit = Annotated[int, typer.Option("-n", "--limit", min=0, max=2**31, help="How many; 0 for all.")]
 
 
 @app.callback(invoke_without_command=True)
-def listing(invocation: typer.Context, as_json: AsJson = False, limit: Limit = 50) -> None:
-    if not (command := invocation.invoked_subcommand):
-        rows = look(lambda it: it.sessions(limit or None))
-        print_rows(
-            rows, "id name state person channel active_at title", as_json, tr("No sessions.")
-        )
-    elif as_json or limit != 50:
-        raise context.misplaced_options(f"sessions {command}")
+def listing(as_json: AsJson = False, limit: Limit = 50) -> None:
+    rows = look(lambda it: it.sessions(limit or None))
+    print_rows(rows, "id name state person channel active_at title", as_json, tr("No sessions."))
 
 
 @app.command()
@@ -50,7 +45,7 @@ def rename(
 ) -> None:
     """Name a session."""
     row = ask(lambda athlete: athlete.archive.name(session, name))
-    _report(
+    report(
         row,
         as_json,
         tr("Session {id} is now {name}.", id=row["id"], name=row["name"] or tr("unnamed")),
@@ -61,53 +56,44 @@ def rename(
 def fork(session: Reference, name: Name = None, as_json: AsJson = False) -> None:
     """Copy a session, so that each can go its own way."""
     row = ask(lambda athlete: athlete.archive.fork(session, name))
-    _report(row, as_json, tr("Forked as {session}", session=_introduced(row)))
+    report(row, as_json, tr("Forked as {session}", session=_introduced(row)))
 
 
 @app.command()
 def delete(
     session: Reference,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
     """Stop a session's work, and delete its history and its files for good."""
     row = ask(lambda athlete: athlete.archive.describe(session))
     if not yes:
-        if not (sys.stdin and sys.stdin.isatty()):
+        if not has_keyboard():
             raise UsageError(tr("Deleting cannot be undone, and nobody is here to ask. Add --yes."))
         what = f"{row['id']} ({row['name'] or row['title']}, {row['state']})"
         question = tr(
             "Delete {session}, with its attachments and the files it sent you?", session=what
         )
-        typer.confirm(plain(question), abort=True, err=True)
+        must_confirm(question)
     for worktree in ask(lambda athlete: athlete.archive.delete(row["id"])):
         print(plain(worktree), file=sys.stderr)
-    _report(row | {"state": "deleted"}, as_json, tr("Deleted {id}.", id=row["id"]))
+    report(row | {"state": "deleted"}, as_json, tr("Deleted {id}.", id=row["id"]))
 
 
 @app.command()
 def export(
     session: Reference,
-    output: Annotated[
-        Path | None, typer.Option("-o", "--output", help="A new file; .json implies --json.")
-    ] = None,
+    output: Output = None,
     as_json: Annotated[bool, typer.Option("--json", help="A snapshot, to import.")] = False,
     with_files: Annotated[
         bool, typer.Option("--files/--no-files", help="Attachments and images, in a snapshot.")
     ] = True,
 ) -> None:
     """Print a session as Markdown, or as a JSON snapshot."""
-    if output and output.exists():
-        raise UsageError(tr("{file} exists. Remove it, or choose another name.", file=output))
-    if as_json or (output and output.suffix.lower() == ".json"):
-        data = ask(lambda athlete: athlete.archive.snapshot(session, with_files=with_files))
+    if (to := Export(output, as_json)).is_json:
+        to.write(ask(lambda athlete: athlete.archive.snapshot(session, with_files=with_files)))
     else:
-        data = plain(ask(lambda athlete: athlete.archive.markdown(session))).encode()
-    if output:
-        write_atomically(output, data, 0o600)
-        note(tr("Wrote {file}.", file=output))
-    else:
-        sys.stdout.buffer.write(data)
+        to.write(plain(ask(lambda athlete: athlete.archive.markdown(session))).encode())
 
 
 @app.command("import")
@@ -131,7 +117,7 @@ def restore(
                 model=model,
             )
         )
-    _report(row, as_json, tr("Imported as {session}", session=_introduced(row)))
+    report(row, as_json, tr("Imported as {session}", session=_introduced(row)))
 
 
 def _introduced(row: Json) -> str:
@@ -144,10 +130,3 @@ def _introduced(row: Json) -> str:
             "{session}\nIt is {person}'s, who can /resume it.", session=text, person=row["person"]
         )
     return tr("{session}\nTo go on: athlete --session {id}", session=text, id=row["id"])
-
-
-def _report(row: Json, as_json: bool, sentence: str) -> None:
-    if as_json:
-        print_json(row)
-    else:
-        print(plain(sentence))

@@ -1,6 +1,5 @@
 """`athlete setup`: a model, somewhere to talk, and a first answer."""
 
-import sys
 import time
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -10,7 +9,7 @@ from athlete.errors import AthleteError
 from athlete.language import marked, tr
 
 from . import oneshot, service, telegram, weixin
-from .asking import InputEnded, ask, choose, confirm
+from .asking import InputEnded, ask, choose, confirm, has_keyboard
 from .context import look, note, opened, run, settings_for
 from .display import plain
 
@@ -151,7 +150,7 @@ def _offer_service(home: "Home") -> None:
     if _is_served():
         return
     question = "\n" + tr("Keep answering in the background, as a service?")
-    if sys.stdin.isatty() and supervisor(home).is_available() and confirm(question, default=True):
+    if has_keyboard() and supervisor(home).is_available() and confirm(question, default=True):
         try:
             service.install(yes=True)
             return

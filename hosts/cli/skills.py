@@ -28,11 +28,6 @@ Unsigned = Annotated[
 
 
 @app.callback(invoke_without_command=True)
-def bare(invocation: typer.Context, as_json: AsJson = False, directory: Directory = None) -> None:
-    if not invocation.invoked_subcommand:
-        list_(as_json, directory)
-
-
 @app.command("list")
 def list_(as_json: AsJson = False, directory: Directory = None) -> None:
     """List the skills of every scope, and why any is not in use."""
@@ -93,7 +88,7 @@ def install(
     consent = Consent(force, downgrade, unsigned)
     name, receipt = run(Installer(home, settings, index).install(source, revision, skill, consent))
     print(tr("Installed {skill}", skill=_described(name, receipt)))
-    for row in listing(home, choose_workspace(home, settings)[0]):
+    for row in listing(home, choose_workspace(home, settings)[0], settings):
         if row["name"] == name and row["status"] == "shadowed":
             note(
                 plain(tr("{path} is shadowed: {problem}", path=row["path"], problem=row["problem"]))

@@ -9,7 +9,7 @@ import typer
 from athlete.errors import AthleteError, UsageError
 from athlete.language import tr
 
-from .asking import ask
+from .asking import ask, has_keyboard
 from .context import Directory, note, opened, run, settings_for
 from .display import plain
 
@@ -57,7 +57,7 @@ def connect(*, wait: bool = True) -> bool:
     try:
         bot = bot_of(token := configured or _ask_for_token())
     except AthleteError as error:
-        if not (configured and wait and sys.stdin.isatty()):
+        if not (configured and wait and has_keyboard()):
             raise
         note(plain(f"✗ {error}"))
         bot = bot_of(token := _ask_for_token())
@@ -69,7 +69,7 @@ def connect(*, wait: bool = True) -> bool:
 
 
 def _ask_for_token() -> str:
-    if sys.stdin.isatty():
+    if has_keyboard():
         print(tr("Send /newbot to https://t.me/BotFather, and copy the token that it gives you."))
         return ask(tr("Bot token (hidden)"), hidden=True)
     if not (token := sys.stdin.readline().strip()):

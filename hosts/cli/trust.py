@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -12,13 +11,14 @@ import typer
 from athlete.errors import UsageError
 from athlete.language import tr
 
-from .context import Directory
+from .asking import has_keyboard, must_confirm
+from .context import Directory, Yes
 
 
 def trust(
     directory: Directory = None,
     revoke: Annotated[bool, typer.Option("--revoke", help="Stop trusting it.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Let this workspace's own settings, MCP servers and skills apply, until they change."""
     from athlete.config import Home, loader, trust
@@ -40,8 +40,8 @@ def trust(
     readers = {".env": _variables, ".mcp.json": _servers, "skills": _skills}
     for path in paths:
         print(path, *(f"  {_visible(line)}" for line in readers[path.name](path)), sep="\n")
-    if sys.stdin.isatty() and not yes:
-        typer.confirm(tr("Trust these?"), abort=True)
+    if has_keyboard() and not yes:
+        must_confirm(tr("Trust these?"))
     trust.set_trust(home, workspace, trusted=True, seen=seen)
     return print(tr("Trusted, until any of these changes."))
 

@@ -10,6 +10,7 @@ from athlete.language import tr
 
 from . import context
 from .context import Directory
+from .display import print_qr_code
 
 if TYPE_CHECKING:
     from athlete.boundary import Athlete
@@ -57,13 +58,8 @@ class _Terminal:
         typer.echo(text)
 
     def show_code(self, url: str) -> None:
-        import segno
-
         typer.echo(tr("Scan this with WeChat:"))
-        try:
-            segno.make(url, micro=False).terminal(compact=True, border=2)
-        except UnicodeEncodeError:  # this terminal has no block characters
-            segno.make(url, micro=False).terminal(border=2)
+        print_qr_code(url)
         typer.echo(tr("If it does not scan, open {url}", url=url))
 
     def ask(self, question: str) -> str:

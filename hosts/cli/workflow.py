@@ -47,10 +47,9 @@ def _ask(question: Callable[["Workflows"], Awaitable[T]], as_json: bool = False)
 
 
 @app.callback(invoke_without_command=True)
-def bare(invocation: typer.Context, as_json: AsJson = False) -> None:
-    if not invocation.invoked_subcommand:
-        rows = _ask(lambda it: it.rows(100), as_json)
-        print_rows(rows, "run name state started_at file", as_json, tr("No workflow has been run."))
+def listing(as_json: AsJson = False) -> None:
+    rows = _ask(lambda it: it.rows(100), as_json)
+    print_rows(rows, "run name state started_at file", as_json, tr("No workflow has been run."))
 
 
 # Running
@@ -126,11 +125,11 @@ async def _carry(
     model: str | None = None,
 ) -> int:
     """A server runs the stages if there is one, and this process if there is none."""
-    from athlete.boundary import Athlete, workflows
+    from athlete.boundary import Athlete, Listings, workflows
 
     home, settings = context.settings_for(directory, model)
-    async with Athlete.open(home, settings, "none") as athlete:
-        is_served = (await athlete.status())["serving"]
+    async with Listings.alone(home, settings) as listings:
+        is_served = await listings.is_served()
     async with Athlete.open(
         home, settings, "none" if is_served or detach else "terminal"
     ) as athlete:

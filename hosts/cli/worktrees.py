@@ -6,25 +6,19 @@ import typer
 
 from athlete.language import tr
 
-from .context import AsJson, ask
-from .display import Json, plain, print_json
-from .manage import Number
+from .context import AsJson, Number, ask
+from .display import Json, plain, report
 
 app = typer.Typer(help="List workers' worktrees, or keep or remove one.")
 
 
 @app.callback(invoke_without_command=True)
 def listing(
-    invocation: typer.Context,
     as_json: AsJson = False,
     everything: Annotated[bool, typer.Option("--all", help="Those that are gone too.")] = False,
 ) -> None:
-    if not invocation.invoked_subcommand:
-        rows = ask(lambda athlete: athlete.worktrees.rows(everything=everything))
-        if as_json:
-            print_json(rows)
-        else:
-            print(plain("\n".join(map(_described, rows))) or tr("No worktrees."))
+    rows = ask(lambda athlete: athlete.worktrees.rows(everything=everything))
+    report(rows, as_json, "\n".join(map(_described, rows)) or tr("No worktrees."))
 
 
 def _described(row: Json) -> str:

@@ -22,7 +22,7 @@ _LISTING_SECONDS = 2
 
 
 async def ready_skills(athlete: Athlete, workspace: Path) -> list[Choice]:
-    rows = await asyncio.to_thread(listing, athlete.home, workspace)
+    rows = await asyncio.to_thread(listing, athlete.home, workspace, athlete.settings)
     ready = (it for it in rows if it["status"] == "ready")
     return [Choice(f"/{it['name']} ", f"/{it['name']}", it["description"]) for it in ready]
 

@@ -103,10 +103,8 @@ class Composer(TextArea):
 
     def complete(self) -> None:
         if chosen := self._menu.chosen:
-            found, (row, _) = (
-                attachments.UNFINISHED.search(self._before_cursor()),
-                self.cursor_location,
-            )
+            found = attachments.UNFINISHED.search(self._before_cursor())
+            row, _ = self.cursor_location
             self.replace(chosen.value, (row, found.start() if found else 0), self.cursor_location)
             self._suggest()
 

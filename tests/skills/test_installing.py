@@ -297,7 +297,7 @@ async def test_a_kill_at_any_step_of_an_update_leaves_one_whole_version(shop, tm
             if (code := int(updater.stdout.readline())) == 0:
                 break
             assert code == -signal.SIGKILL
-            [row] = [it for it in listing(shop.home, tmp_path) if it["scope"] == "user"]
+            [row] = [it for it in listing(shop.home, tmp_path, Settings()) if it["scope"] == "user"]
             assert row["status"] == "ready"
             assert (shop.root / row["path"] / "notes.md").read_text() == row["version"]
             seen.add(row["version"])

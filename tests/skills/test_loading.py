@@ -6,7 +6,7 @@ import re
 import pytest
 
 from athlete.boundary.skills import listing
-from athlete.config import Home, trust
+from athlete.config import Home, Settings, trust
 from tests.fakes.model import call
 from tests.skills.folders import many, skill
 
@@ -17,7 +17,7 @@ def shelf(install):
 
 
 def statuses(install):
-    rows = listing(Home(install.home), install.workspace)
+    rows = listing(Home(install.home), install.workspace, Settings())
     return {(row["name"], row["scope"]): row["status"] for row in rows}
 
 

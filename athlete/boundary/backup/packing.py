@@ -63,6 +63,8 @@ def _add(archive: tarfile.TarFile, name: PurePosixPath, path: Path) -> None:
         return  # a copy of a workspace, with its dependencies
     if len(name.parts) > _DEEPEST:
         raise UsageError(tr("{path} is nested too deeply to back up. Remove it.", path=path))
+    if len(archive.getmembers()) > _MOST_ENTRIES:  # it could not be restored
+        raise _too_many(path)
     with suppress(FileNotFoundError):  # work goes on meanwhile
         entry, status = tarfile.TarInfo(str(name)), path.lstat()
         entry.mode, entry.mtime = status.st_mode & 0o777, int(status.st_mtime)
@@ -78,6 +80,16 @@ def _add(archive: tarfile.TarFile, name: PurePosixPath, path: Path) -> None:
             with open_real(path) as file:
                 entry.size = os.fstat(file.fileno()).st_size
                 archive.addfile(entry, file)
+
+
+def _too_many(path: Path) -> UsageError:
+    said = tr(
+        "A backup holds up to {most:,} files, and {path} goes past that. "
+        "Delete sessions that you no longer need, and back up again.",
+        most=_MOST_ENTRIES,
+        path=path,
+    )
+    return UsageError(said)
 
 
 @contextmanager
@@ -123,7 +135,9 @@ def unpack(path: Path, into: Home) -> Manifest:
                     name=entry.name,
                 )
                 raise UsageError(said)
-            if (room := room - entry.size) < 0 or number > _MOST_ENTRIES:
+            if number > _MOST_ENTRIES:
+                raise _too_many(path)
+            if (room := room - entry.size) < 0:
                 raise UsageError(tr("There is no room to unpack {path}. Free some.", path=path))
             _write(archive, entry, target)
     return manifest

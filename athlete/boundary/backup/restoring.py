@@ -40,9 +40,8 @@ class Unpacked:
     async def restore(self) -> Restored:
         home = self.home
         with gate.alone(home):
-            with closing(
-                Ledger(self.staged, Settings(), Bus())
-            ) as ledger:  # which migrates an older one
+            # Opening it migrates an older one.
+            with closing(Ledger(self.staged, Settings(), Bus())) as ledger:
                 await ledger.write(_pass_over_schedules)
                 counts = await ledger.write(restoring.settle, self.manifest.home, home.root)
             await _clear_out(home)
@@ -53,11 +52,9 @@ class Unpacked:
         home = self.home
         home.backups.mkdir(exist_ok=True)
         kept = Path(mkdtemp(prefix=f"replaced-{stamp()}-", dir=home.backups))
-        beside_ledger = home.root.glob(f"{home.ledger.name}-*")
+        present = [*home.root.glob(f"{home.ledger.name}-*"), *packing.contents(home), home.jobs]
         with gate.swapping(home):
-            for path in filter(
-                os.path.lexists, [*beside_ledger, *packing.contents(home), home.jobs]
-            ):
+            for path in filter(os.path.lexists, present):
                 shutil.move(path, kept)
             for path in filter(os.path.lexists, packing.contents(self.staged)):
                 shutil.move(path, home.root)

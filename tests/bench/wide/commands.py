@@ -66,6 +66,7 @@ sessions export long --json --output {root}/long.json
 sessions import {root}/long.json
 sessions fork long --name copy
 sessions delete copy -y
+sessions delete long -y
 memory
 memory list customer
 - memory confirm 1
