@@ -13,7 +13,7 @@ from athlete.ledger.postgres import open_current as open_postgres
 from athlete.ledger.schema import prices
 from athlete.workspace.sandbox import Sandbox
 from athlete_hosts.cli.app import app
-from tests import postgres
+from tests import forking, postgres
 from tests.fakes.model import FakeModel
 from tests.inside import Inside
 from tests.install import Finished, Install
@@ -102,6 +102,18 @@ async def install(tmp_path, model, new_install):
     installed = new_install(tmp_path, model)
     yield installed
     await installed.close()
+
+
+@pytest.fixture(scope="session")
+def nursery_of_commands():
+    with forking.nursery() as spawn:
+        yield spawn
+
+
+@pytest.fixture
+def forked(install, nursery_of_commands):
+    """The command's processes start in a tenth of the time. `prefix` cannot be used."""
+    install.spawn = nursery_of_commands
 
 
 @pytest.fixture

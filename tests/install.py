@@ -99,13 +99,14 @@ class Install:
         for server in ("OLLAMA", "LLAMA_CPP", "VLLM"):
             self.env[f"{server}_BASE_URL"] = f"{model.url}/absent/v1"
         self.prefix = []  # what the command is run through
+        self.spawn = asyncio.create_subprocess_exec  # see the `forked` fixture
         self._processes = []
 
     def allow_everything(self):
         self.env["ATHLETE_PERMISSIONS__PROFILE"] = "full-access"
 
     async def start(self, *arguments, stdin=asyncio.subprocess.PIPE, cwd=None):
-        child = await asyncio.create_subprocess_exec(
+        child = await self.spawn(
             *self.prefix,
             COMMAND,
             *map(str, arguments),

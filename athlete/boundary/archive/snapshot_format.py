@@ -75,8 +75,8 @@ class Snapshot(_Part):
     format: Literal["athlete-session"]
     version: int = Field(ge=1)
     session: Facts
-    journal: list[Row] = Field(max_length=MOST_ENTRIES)
-    files: dict[Annotated[str, AfterValidator(_inside)], Base64Bytes] = Field(max_length=MOST_FILES)
+    journal: list[Row]
+    files: dict[Annotated[str, AfterValidator(_inside)], Base64Bytes]
 
     @model_validator(mode="after")
     def _is_a_history(self) -> Self:

@@ -123,7 +123,7 @@ def _parsed(file: Path) -> form.Snapshot:
         )
     try:
         document = json.loads(data)
-        _check_kind(document)
+        _check_outline(document)
         stated = document.pop("sha256", None)
         snapshot = form.Snapshot.model_validate_json(json.dumps(document))
         if stated == _checksum(document):
@@ -151,7 +151,7 @@ def _parsed(file: Path) -> form.Snapshot:
     raise UsageError(tr("it is damaged ({reason}). Export it again.", reason=reason))
 
 
-def _check_kind(document: object) -> None:
+def _check_outline(document: object) -> None:
     if not isinstance(document, dict) or document.get("format") != form.FORMAT:
         raise UsageError(tr("it is not a snapshot. `athlete sessions export --json` writes one."))
     if isinstance(version := document.get("version"), int | float) and version > form.VERSION:
@@ -162,3 +162,11 @@ def _check_kind(document: object) -> None:
                 known=form.VERSION,
             )
         )
+    for part, most in (("journal", form.MOST_ENTRIES), ("files", form.MOST_FILES)):
+        if isinstance(found := document.get(part), list | dict) and len(found) > most:
+            said = tr(
+                "a snapshot holds up to {entries:,} entries and {files:,} files, and it has more.",
+                entries=form.MOST_ENTRIES,
+                files=form.MOST_FILES,
+            )
+            raise UsageError(said)

@@ -63,8 +63,6 @@ def _add(archive: tarfile.TarFile, name: PurePosixPath, path: Path) -> None:
         return  # a copy of a workspace, with its dependencies
     if len(name.parts) > _DEEPEST:
         raise UsageError(tr("{path} is nested too deeply to back up. Remove it.", path=path))
-    if len(archive.getmembers()) > _MOST_ENTRIES:  # it could not be restored
-        raise _too_many(path)
     with suppress(FileNotFoundError):  # work goes on meanwhile
         entry, status = tarfile.TarInfo(str(name)), path.lstat()
         entry.mode, entry.mtime = status.st_mode & 0o777, int(status.st_mtime)
@@ -80,6 +78,8 @@ def _add(archive: tarfile.TarFile, name: PurePosixPath, path: Path) -> None:
             with open_real(path) as file:
                 entry.size = os.fstat(file.fileno()).st_size
                 archive.addfile(entry, file)
+    if len(archive.getmembers()) > 1 + _MOST_ENTRIES:  # with the manifest; no restore would take it
+        raise _too_many(path)
 
 
 def _too_many(path: Path) -> UsageError:
@@ -116,7 +116,7 @@ def unpack(path: Path, into: Home) -> Manifest:
     """`into` is empty. Nothing is written outside it, or through a link."""
     known, room = {it.name for it in contents(into)}, shutil.disk_usage(into.root).free
     with reading(path) as (manifest, archive):
-        for number, entry in enumerate(iter(archive.next, None)):
+        for number, entry in enumerate(iter(archive.next, None), 1):
             name = PurePosixPath(entry.name)
             target = into.root / name
             if not (

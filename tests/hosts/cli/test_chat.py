@@ -9,6 +9,8 @@ from tests.fakes.model import KEY, Say, call, use
 from tests.fakes.server import until
 from tests.install import COMMAND
 
+pytestmark = pytest.mark.usefixtures("forked")
+
 
 class Keyboard:
     """The command on a real pseudo-terminal."""
@@ -16,7 +18,7 @@ class Keyboard:
     async def start(self, install, *arguments, term="dumb"):
         self._master, slave = pty.openpty()
         self._screen = b""
-        self.child = await asyncio.create_subprocess_exec(
+        self.child = await install.spawn(
             COMMAND,
             *arguments,
             env=install.env | {"TERM": term},
@@ -86,15 +88,6 @@ async def test_plain_mode_prints_a_continued_answer_once_and_no_escape_codes(
     assert await keyboard.child.wait() == 0
     assert keyboard.screen.endswith("go\r\nFirst line\r\nSecond line\r\nThird line\r\n\r\n")
     assert "\x1b" not in keyboard.screen
-
-
-async def test_run_serve_and_the_plain_chat_load_no_part_of_the_screen(install):
-    install.env["PYTHONPROFILEIMPORTTIME"] = "1"
-    for finished in await asyncio.gather(
-        *(install.run(*it) for it in (["run", "hi"], ["serve"], []))
-    ):
-        assert "athlete.boundary" in finished.err
-        assert "textual" not in finished.err and "hosts.tui" not in finished.err
 
 
 async def test_run_asks_at_the_keyboard(install, model, keyboard):

@@ -5,21 +5,22 @@ from athlete.redaction import PLACEHOLDER, register
 from tests.fakes.model import KEY, use
 
 
-async def test_config_sets_gets_and_masks(install):
+
+async def test_config_sets_gets_and_masks(install, cli):
     del install.env["ATHLETE_PROVIDER__API_KEY"]
-    assert (await install.run("config", "set", "provider.api_key", stdin=f"{KEY}\n")).code == 0
-    assert (await install.run("config", "set", "telegram.allowed_users", "1,2")).code == 0
-    assert (await install.run("config", "get", "telegram.allowed_users")).out == '["1", "2"]\n'
-    shown = (await install.run("config", "show")).out
+    assert (await cli("config", "set", "provider.api_key", stdin=f"{KEY}\n")).code == 0
+    assert (await cli("config", "set", "telegram.allowed_users", "1,2")).code == 0
+    assert (await cli("config", "get", "telegram.allowed_users")).out == '["1", "2"]\n'
+    shown = (await cli("config", "show")).out
     assert "provider.api_key = ********" in shown
     assert KEY not in shown + (install.home / "config.json").read_text()
-    assert (await install.run("config", "path")).out == f"{install.home / 'config.json'}\n"
+    assert (await cli("config", "path")).out == f"{install.home / 'config.json'}\n"
     assert (
-        "Did you mean provider.model" in (await install.run("config", "get", "provider.modl")).err
+        "Did you mean provider.model" in (await cli("config", "get", "provider.modl")).err
     )
 
 
-async def test_each_listing_shows_what_happened(inside, model):
+async def test_each_listing_shows_what_happened(inside, model, cli):
     inside.install.allow_everything()
     model.will(use("run_shell", command="echo 你好"), "Done")
     await inside.say("a first task")
@@ -32,9 +33,9 @@ async def test_each_listing_shows_what_happened(inside, model):
         ("status", "blocked"),
         ("pair", "guest"),
     ):
-        assert shown in (await inside.install.run(command)).out
+        assert shown in (await cli(command)).out
     assert "could not be sent" in await inside.hears()
-    assert (await inside.install.run("outbox", "retry", 1)).code == 0
+    assert (await cli("outbox", "retry", 1)).code == 0
     assert await inside.hears() == "Done"
 
 

@@ -1,5 +1,6 @@
 """What a command imports is most of the time that it takes."""
 
+import asyncio
 import re
 
 import pytest
@@ -23,3 +24,12 @@ async def test_a_listing_loads_neither_the_agent_nor_the_network(install, listin
     modules = await imported_by(install, listing)
     assert "athlete.ledger" in modules
     assert not modules & {"athlete.agent", "athlete.builtin", "athlete.mcp", "aiohttp", "yarl"}
+
+
+async def test_run_serve_and_the_plain_chat_load_no_part_of_the_screen(install):
+    install.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    for finished in await asyncio.gather(
+        *(install.run(*it) for it in (["run", "hi"], ["serve"], []))
+    ):
+        assert "athlete.boundary" in finished.err
+        assert "textual" not in finished.err and "hosts.tui" not in finished.err

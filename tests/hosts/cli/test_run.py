@@ -5,10 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+import pytest
 
 from tests.fakes.model import KEY, Fail, Say, use
 from tests.fakes.server import until
 from tests.processes import WAIT_FOR_GO, all_dead, is_alive, process_in
+
+pytestmark = pytest.mark.usefixtures("forked")
 
 STEP = f"echo ran >> log; echo $$ > pid; {WAIT_FOR_GO}; echo built"
 

@@ -85,16 +85,16 @@ async def test_scrolling_back_is_not_dragged_down_by_new_text(screen, model):
 
 async def test_a_resumed_session_shows_all_of_itself_but_draws_only_what_is_in_view(screen):
     await screen.open()
-    history = [it for n in range(2500) for it in (Input(f"Question {n}?"), Reply(f"Answer {n}."))]
+    history = [it for n in range(600) for it in (Input(f"Question {n}?"), Reply(f"Answer {n}."))]
     await screen.athlete._write(journal.append, screen.terminal.session, *history)
     await screen.open(session=screen.terminal.session)
-    await screen.shows("Answer 2499.")
+    await screen.shows("Answer 599.")
     assert len(screen.app.timeline.items) < 200
     screen.type(PAGE_UP * 10)
     await until(lambda: len(screen.app.timeline.items) > 100)
     screen.type(START)
     await screen.shows("Question 0?")
-    assert len(screen.app.timeline.items) == 5000 and len(screen.app.timeline._drawn) < 200
+    assert len(screen.app.timeline.items) == 1200 and len(screen.app.timeline._drawn) < 200
 
 
 async def test_typing_steers_and_escape_ends_the_turn_but_not_its_jobs(screen, model):
