@@ -60,7 +60,7 @@ class Tmux:
             if is_placed and all(it in screen for it in texts):
                 return screen
             assert time.monotonic() < deadline, f"waited for {texts}, {cursor}:\n{screen}"
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(0.05)
 
     async def type(self, text):
         await self.tell("send-keys", "-l", "--", text)

@@ -103,4 +103,5 @@ async def test_a_copy_is_indexed_although_the_index_went_past_it(inside, long, m
     monkeypatch.setattr(limbo, "fill", fill_beside_a_chat)
     await inside.athlete.archive.fork(long)
     await catch_up()
-    assert len(await ledger.read(said_index.search, people.OWNER, ["zanzibar"])) == 60
+    _, holders = await ledger.read(said_index.search, people.OWNER, ["zanzibar"])
+    assert len(holders["zanzibar"]) == 60

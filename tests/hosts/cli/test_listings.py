@@ -5,7 +5,6 @@ from athlete.redaction import PLACEHOLDER, register
 from tests.fakes.model import KEY, use
 
 
-
 async def test_config_sets_gets_and_masks(install, cli):
     del install.env["ATHLETE_PROVIDER__API_KEY"]
     assert (await cli("config", "set", "provider.api_key", stdin=f"{KEY}\n")).code == 0
@@ -15,9 +14,7 @@ async def test_config_sets_gets_and_masks(install, cli):
     assert "provider.api_key = ********" in shown
     assert KEY not in shown + (install.home / "config.json").read_text()
     assert (await cli("config", "path")).out == f"{install.home / 'config.json'}\n"
-    assert (
-        "Did you mean provider.model" in (await cli("config", "get", "provider.modl")).err
-    )
+    assert "Did you mean provider.model" in (await cli("config", "get", "provider.modl")).err
 
 
 async def test_each_listing_shows_what_happened(inside, model, cli):
