@@ -111,7 +111,7 @@ def _call(call: Call) -> Json:
     return {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments_of(call)}
 
 
-class _Stream:
+class Stream:
     def __init__(self) -> None:
         self.is_over = False
         self.thoughts: list[str] = []
@@ -182,9 +182,6 @@ class _Stream:
             Usage(total, self._usage.get("output_tokens", 0), read, written),
             native={"blocks": kept} if any(it["type"] in _THOUGHTS for it in kept) else {},
         )
-
-
-stream = _Stream
 
 
 def _arguments(block: Json) -> str:

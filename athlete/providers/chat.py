@@ -107,13 +107,12 @@ def _assistant(reply: Assistant, signs: bool) -> Json:
 @dataclass
 class _PartialCall:
     id: str
-    index: int | None
     name: str = ""
     arguments: list[str] = field(default_factory=list)
     signature: Json | None = None
 
 
-class _Stream:
+class Stream:
     def __init__(self) -> None:
         self.is_over = False
         self.thoughts: list[str] = []
@@ -121,6 +120,7 @@ class _Stream:
         self._reasoning: dict[str, list[str]] = {}
         self._details: list[Json] = []
         self._calls: list[_PartialCall] = []
+        self._latest: dict[int | None, _PartialCall] = {}  # by index; under None, of them all
         self._finish: str | None = None
         self._usage = Usage()
 
@@ -170,14 +170,15 @@ class _Stream:
         function = fragment.get("function") or {}
         name, arguments = str(function.get("name") or ""), function.get("arguments") or ""
         arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        call = next((it for it in reversed(self._calls) if index in (None, it.index)), None)
+        call = self._latest.get(index)
         # With no index and no id of its own, only a second name tells that a call is a new one.
         if (
             call is None
             or (id and call.id and id != call.id)
             or (name and call.name and index is None and _is_whole(call))
         ):
-            self._calls.append(call := _PartialCall(id, index))
+            self._calls.append(call := _PartialCall(id))
+            self._latest[index] = self._latest[None] = call
         call.name = call.name or name
         call.arguments.append(arguments)
         call.signature = fragment.get("extra_content") or call.signature
@@ -202,9 +203,6 @@ class _Stream:
         }
         native = {name: value for name, value in native.items() if value}
         return Reply(text, calls, self._finish == "length", self._usage, native=native)
-
-
-stream = _Stream
 
 
 def _is_whole(call: _PartialCall) -> bool:

@@ -164,7 +164,7 @@ class ModelClient:
 
         server, seconds = model.server, self._settings.provider.timeout
         wire = await _format_of(model)
-        stream, base = wire.stream(), urlsplit(server.url)
+        stream, base = wire.Stream(), urlsplit(server.url)
         url = base._replace(path=base.path + wire.path(server)).geturl()
         headers = {"Content-Type": "application/json"} | wire.headers(server)
 
@@ -270,14 +270,14 @@ async def _read(
             tr("{url} sent a web page. Check the URL of the model's API.", url=model.server.url)
         )
     if response.content_type == "application/json":  # it ignored the request to stream
-        on_events([await _body(response, _LARGEST_BODY)])
+        if len(body := await _body(response, _LARGEST_BODY + 1)) > _LARGEST_BODY:
+            raise failures.too_long(_LARGEST_BODY)
+        on_events([body])
         return
     parser = EventParser()
     async for chunk in response.content.iter_any():
         if response.content.total_bytes > _LARGEST_STREAM:
-            raise ModelError(
-                tr("The server of {model} sent a response of over 256 MB.", model=model.name)
-            )
+            raise failures.too_long(_LARGEST_STREAM)
         if events := parser.feed(chunk):  # a keep-alive comment is no sign of progress
             on_events(events)
     on_events(parser.close())

@@ -3,6 +3,7 @@
 import json
 
 from athlete.errors import AthleteError
+from athlete.files import size_in_words
 from athlete.language import tr
 from athlete.redaction import redact
 
@@ -85,6 +86,16 @@ _STATUS_OF = {
 
 def broke_off() -> Transient:
     return Transient(tr("The model's response broke off."))
+
+
+def too_long(most: int) -> ModelError:
+    return ModelError(
+        tr(
+            "The model's server sent a response of over {size}. "
+            "Set provider.max_output_tokens, or use /model.",
+            size=size_in_words(most),
+        )
+    )
 
 
 def window_filled() -> Overflow:

@@ -94,7 +94,7 @@ def _text_of(item: Json) -> str:
     return "".join(it.get("text") or it.get("refusal") or "" for it in parts)
 
 
-class _Stream:
+class Stream:
     def __init__(self) -> None:
         self.is_over = False
         self.thoughts: list[str] = []
@@ -152,9 +152,6 @@ class _Stream:
             _usage(self._response.get("usage") or {}),
             native={"items": kept} if kept and is_whole else {},
         )
-
-
-stream = _Stream
 
 
 def _to_store(item: Json) -> Json | None:

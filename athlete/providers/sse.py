@@ -1,7 +1,6 @@
 """Server-sent events, from chunks that may be cut anywhere."""
 
-from athlete.language import tr
-from athlete.providers.failures import ModelError
+from athlete.providers.failures import too_long
 
 _LARGEST_EVENT = 32_000_000
 
@@ -17,7 +16,7 @@ class EventParser:
         """The data of each event that `chunk` completes."""
         self._size += len(chunk)
         if self._size > _LARGEST_EVENT + len(chunk):
-            raise ModelError(tr("The model server sent an event of over 32 MB."))
+            raise too_long(_LARGEST_EVENT)
         if chunk:
             skip = self._after_cr and chunk.startswith(b"\n")
             self._after_cr, chunk = chunk.endswith(b"\r"), chunk[skip:]

@@ -22,11 +22,11 @@ class Stream(Protocol):
 class Format(Protocol):
     """Each is a module, named as its `Api` is."""
 
+    Stream: type[Stream]
+
     def path(self, server: Server) -> str: ...
 
     def headers(self, server: Server) -> dict[str, str]: ...
 
     def request(self, draft: Draft) -> Json:
         """History comes last, so that one request's bytes are the start of the next one's."""
-
-    def stream(self) -> Stream: ...

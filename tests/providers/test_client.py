@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 
 from athlete.messages import Call, Input, Reply, Result
-from athlete.providers import ModelError, Transient
+from athlete.providers import ModelError, Transient, client
 from athlete.redaction import PLACEHOLDER
 from tests.fakes.model import KEY, Fail, FakeModel, Say, chat_events, encoded
 from tests.fakes.server import Server
@@ -117,9 +117,26 @@ async def test_a_stream_of_nothing_but_keep_alives_times_out(talk_to):
         await talk.step()
 
 
-async def test_a_finished_reply_does_not_wait_for_the_connection_to_end(talk_to):
+async def test_a_finished_reply_does_not_wait_for_the_connection_to_end(talk_to, monkeypatch):
+    monkeypatch.setattr(client, "_SECONDS_TO_END", 0.02)
     first, rest = chat_events(Say("Hi"))
     assert (await (await talk_to(dripping(encoded(first + rest)))).step()).text == "Hi"
+
+
+@pytest.mark.parametrize("kind", ["application/json", "text/event-stream"])
+async def test_a_body_or_an_event_that_is_too_long_is_not_asked_for_again(talk_to, kind):
+    async def flood(_request):
+        return web.Response(body=b"data: " + b"x" * 33_000_000, content_type=kind)
+
+    with pytest.raises(ModelError, match=r"over 32 MB\. Set provider") as raised:
+        await (await talk_to(answering(flood))).step()
+    assert not isinstance(raised.value, Transient)
+
+
+async def test_a_stream_with_no_end_is_given_up(talk_to, monkeypatch):
+    monkeypatch.setattr(client, "_LARGEST_STREAM", 50)
+    with pytest.raises(ModelError, match="over 50 bytes"):
+        await (await talk_to(dripping(b""))).step()
 
 
 async def test_a_key_does_not_follow_a_redirect(talk_to, serve):

@@ -38,7 +38,7 @@ def cut(whole, fractions):
 
 
 def parse(api, chunks):
-    parser, stream = EventParser(), import_module(f"athlete.providers.{api}").stream()
+    parser, stream = EventParser(), import_module(f"athlete.providers.{api}").Stream()
     found = [event for chunk in chunks for event in parser.feed(chunk)] + parser.close()
     return "".join(map(stream.feed, found)), stream.reply(), "".join(stream.thoughts)
 
