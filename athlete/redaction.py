@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from athlete.errors import UsageError
+
 PLACEHOLDER = "[secret hidden by Athlete]"
 
 # Shorter values are stand-ins such as "ollama" or "EMPTY"; hiding those would mangle plain text.
@@ -44,3 +46,11 @@ def redact_json(value: Any) -> Any:
     if isinstance(value, list):
         return [redact_json(it) for it in value]
     return redact(value) if isinstance(value, str) else value
+
+
+def refuse_placeholder(text: str) -> None:
+    if PLACEHOLDER in text:
+        raise UsageError(
+            f"{PLACEHOLDER} stands for a real secret, which this would destroy. "
+            "Use edit_file on the text around it."
+        )

@@ -2,21 +2,22 @@
 
 import asyncio
 import os
-import re
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field
 
 from athlete.errors import UsageError
-from athlete.files import read_real, version_of, write_atomically
+from athlete.files import open_real, version_of, write_atomically
 from athlete.language import tr
 from athlete.ledger import sessions
-from athlete.redaction import PLACEHOLDER
-from athlete.text import decode_exactly
+from athlete.redaction import refuse_placeholder
+from athlete.threads import imported
 from athlete.tools import Context, Governance, Outcome, Params, tool
 
 _LARGEST_EDITED = 50_000_000
+_EDITED_IN_A_THREAD = 2_000_000  # each step on a larger text would hold the interpreter's lock
 
 
 class Write(Params):
@@ -64,48 +65,34 @@ async def edit_file(params: Edit, context: Context) -> Outcome:
     await refuse_if_stale(path, context)
     if path.stat().st_size > _LARGEST_EDITED:
         raise UsageError(f"{params.path} is over the 50 MB that can be edited. Use run_shell.")
-    data, count = await asyncio.to_thread(_replaced, path, params)
+    data, count = await _replaced(path, params)
     made = "1 replacement" if count == 1 else f"{count} replacements"
     return await save(path, data, context, f"Made {made} in {params.path}.")
 
 
-def _replaced(path: Path, edit: Edit) -> tuple[bytes, int]:
-    """The file after the edit, in the encoding and with the line ends that it had."""
-    text, encoding = decode_exactly(read_real(path), edit.path)
-    old, new = (part.replace("\r\n", "\n") for part in (edit.old, edit.new))
-    if PLACEHOLDER not in text:
-        refuse_placeholder(old + new)
-    pattern = re.compile("\r?\n".join(map(re.escape, old.split("\n"))))
-    if not (first := pattern.search(text)):
-        raise UsageError(f"`old` is not in {edit.path}. Read the file and copy the text exactly.")
-    # Looking on from inside the first match finds one that overlaps it too.
-    if not edit.all and (second := pattern.search(text, first.start() + 1 + (first[0][0] == "\r"))):
-        lines = [text.count("\n", 0, match.start()) + 1 for match in (first, second)]
-        raise UsageError(
-            f"`old` occurs more than once in {edit.path}, first at lines {lines[0]} and {lines[1]}."
-            " Include more of the text around it, or set `all`."
-        )
-    if 2 * text.count("\r\n") > text.count("\n"):
-        new = new.replace("\n", "\r\n")
-    edited, count = pattern.subn(lambda _: new, text)
-    try:
-        return edited.encode(encoding), count
-    except UnicodeEncodeError as error:
-        lacking = error.object[error.start]
-        raise UsageError(f"{edit.path} is in {encoding}, which has no {lacking!r}.") from None
+async def _replaced(path: Path, edit: Edit) -> tuple[bytes, int]:
+    given: dict[str, Any] = {"name": edit.path, "old": edit.old, "new": edit.new, "every": edit.all}
+
+    def here() -> tuple[bytes, int]:
+        from athlete.documents import text_editing
+
+        with open_real(path) as file:
+            return text_editing.edit(file, **given)
+
+    if path.stat().st_size <= _EDITED_IN_A_THREAD:
+        return await asyncio.to_thread(here)
+    data, count = await in_helper("text_editing.edit", edit.path, path, **given)
+    return data, count
+
+
+async def in_helper(job: str, name: str, source: Path | None = None, /, **given: object) -> Any:
+    documents = await imported("athlete.documents")
+    return await documents.run(job, name, source, **given)
 
 
 def _refuse_office_file(path: Path) -> None:
     if path.suffix.lower() in (".docx", ".xlsx"):
         raise UsageError(f"{path.name} is not a text file. Load the skill `documents` for it.")
-
-
-def refuse_placeholder(text: str) -> None:
-    if PLACEHOLDER in text:
-        raise UsageError(
-            f"{PLACEHOLDER} stands for a real secret, which this would destroy. "
-            "Use edit_file on the text around it."
-        )
 
 
 async def refuse_if_stale(path: Path, context: Context) -> None:

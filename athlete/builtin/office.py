@@ -2,14 +2,14 @@
 
 import asyncio
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, FiniteFloat, model_validator
 
-from athlete.builtin.editing import refuse_if_stale, refuse_placeholder, save
+from athlete.builtin.editing import in_helper, refuse_if_stale, save
 from athlete.errors import UsageError
 from athlete.files import read_real, size_in_words
-from athlete.threads import imported
+from athlete.redaction import refuse_placeholder
 from athlete.tools import Context, Governance, Outcome, Params, tool
 
 _WRITES = Governance("write", "medium")
@@ -103,9 +103,11 @@ async def write_docx(params: WriteDocx, context: Context) -> Outcome:
     refuse_placeholder(params.markdown if path.exists() else "")
     named: list[str] = []
     if "![" in params.markdown:
-        named = await _run("word_writing.pictures_in", path.name, markdown=params.markdown)
+        named = await in_helper("word_writing.pictures_in", path.name, markdown=params.markdown)
     pictures = await asyncio.to_thread(_pictures, named, path.parent, context)
-    data = await _run("word_writing.write", path.name, markdown=params.markdown, pictures=pictures)
+    data = await in_helper(
+        "word_writing.write", path.name, markdown=params.markdown, pictures=pictures
+    )
     return await _saved(path, data, context)
 
 
@@ -116,7 +118,7 @@ async def edit_docx(params: EditDocx, context: Context) -> Outcome:
     path = await _target(params.save_as or params.path, source.suffix, context)
     refuse_placeholder("".join(it.old + it.new for it in params.edits))
     edits = [(it.old, it.new, it.all) for it in params.edits]
-    data, count = await _run(
+    data, count = await in_helper(
         "word_editing.edit", source.name, source, name=source.name, edits=edits
     )
     return await _saved(path, data, context, f" Replacements: {count}.")
@@ -128,7 +130,7 @@ async def write_xlsx(params: WriteXlsx, context: Context) -> Outcome:
     path = await _target(params.path, ".xlsx", context)
     refuse_placeholder(params.summary() if path.exists() else "")
     sheets = [it.model_dump() for it in params.sheets]
-    data = await _run("sheet_writing.write", path.name, sheets=sheets)
+    data = await in_helper("sheet_writing.write", path.name, sheets=sheets)
     return await _saved(path, data, context)
 
 
@@ -136,7 +138,7 @@ async def write_xlsx(params: WriteXlsx, context: Context) -> Outcome:
 async def query_table(params: Query, context: Context) -> Outcome:
     """Run a SELECT over all the rows of a spreadsheet or CSV file."""
     path, given = context.workspace.file(params.path), params.model_dump(exclude={"path"})
-    return Outcome(await _run("query.query", path.name, path, name=path.name, **given))
+    return Outcome(await in_helper("query.query", path.name, path, name=path.name, **given))
 
 
 @tool(_WRITES)
@@ -144,14 +146,9 @@ async def draw_chart(params: Chart, context: Context) -> Outcome:
     """Draw a chart as a PNG file."""
     path = await _target(params.path, ".png", context)
     given = params.model_dump(exclude={"path"})
-    data, lacking = await _run("charts.draw", path.name, **given)
+    data, lacking = await in_helper("charts.draw", path.name, **given)
     warning = f" No font here has {lacking}, so each shows as a box. Reword it." if lacking else ""
     return await _saved(path, data, context, warning)
-
-
-async def _run(job: str, name: str, source: Path | None = None, /, **arguments: object) -> Any:
-    documents = await imported("athlete.documents")
-    return await documents.run(job, name, source, **arguments)
 
 
 async def _target(name: str, suffix: str, context: Context) -> Path:

@@ -1,7 +1,5 @@
 """File formats. Every parser runs in a helper process, and only there is its library imported."""
 
-from pathlib import Path
-
 from athlete.documents.excerpt import Excerpt, Wanted
 from athlete.documents.helper import Source, run
 from athlete.documents.kinds import HEAD, is_document, is_document_at, is_office_file, is_web_page
@@ -32,7 +30,7 @@ async def to_text(source: Source | str, name: str, *, url: str = "") -> str:
     format, and `name` is for messages. HTML that came from a `url` is reduced to its main content,
     with absolute links. Scanned pages are only noted. Nothing is redacted.
     """
-    if not isinstance(source, bytes | Path):
+    if isinstance(source, str):
         source, name = source.encode("utf-8-sig", "replace"), f"{name}.html"
     wanted = Wanted(name, room=20_000_000, scans="skip", url=url)
     return (await read(source, wanted)).text

@@ -12,6 +12,7 @@ from typing import Any
 
 from athlete.errors import UsageError
 from athlete.files import open_real
+from athlete.threads import imported
 
 Source = Path | bytes  # a path is resolved, and already checked
 
@@ -43,7 +44,7 @@ async def run(job: str, name: str, source: Source | None = None, /, **arguments:
         exchange = asyncio.ensure_future(child.communicate(request))
         try:
             while not (await asyncio.wait([exchange], timeout=0.05))[0]:
-                _check_memory(child.pid, name)
+                await _check_memory(child.pid, name)
         finally:
             with suppress(ProcessLookupError):
                 child.kill()
@@ -62,10 +63,9 @@ def _places(_loop: asyncio.AbstractEventLoop) -> asyncio.Semaphore:
     return asyncio.Semaphore(_MOST_AT_ONCE)
 
 
-def _check_memory(pid: int, name: str) -> None:
+async def _check_memory(pid: int, name: str) -> None:
     """From outside, because macOS enforces no memory limit that a process sets for itself."""
-    import psutil
-
+    psutil = await imported("psutil")
     with suppress(psutil.Error):
         if psutil.Process(pid).memory_info().rss > MOST_MEMORY:
             raise UsageError(f"{name} needs more than the 2 GB of memory allowed. Split it up.")

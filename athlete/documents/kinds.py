@@ -114,7 +114,9 @@ def _zipped(file: BinaryIO, name: str) -> str:
     is_open_document = {"mimetype", "META-INF/manifest.xml"} <= parts
     kind = next((kind for part, kind in _BY_PART.items() if part in parts), ZIP)
     if (kind != ZIP or is_open_document) and (warning := bomb_warning(archive)):
-        raise UsageError(f"{name} {warning}, as a zip bomb does, so it is not opened.")
+        raise UsageError(
+            f"{name} {warning}, as a zip bomb does, so it is not opened. Ask for a smaller one."
+        )
     if not is_open_document:
         return kind
     if b"encryption-data" in archive.read("META-INF/manifest.xml"):

@@ -127,7 +127,9 @@ def _answer(data: dict[str, Sequence[Any]], sql: str) -> str:
     except sqlite3.Error as error:
         raise UsageError(f"{error}. Give one SELECT over t({names}).") from None
     cells = [["" if it is None else shown(it) for it in row] for row in found[:_MOST_ROWS]]
-    more = f"\n[Only the first {_MOST_ROWS} rows are shown.]" * (len(found) > _MOST_ROWS)
+    more = f"\n[Only the first {_MOST_ROWS} rows are shown. Narrow the query.]" * (
+        len(found) > _MOST_ROWS
+    )
     return table([[it[0].replace("`", "") for it in cursor.description or ()], *cells]) + more
 
 

@@ -44,7 +44,9 @@ def _fill(book: Any, sheet: Any, rows: Sequence[Sequence[Any]], formats: Sequenc
             elif date := _date(value):
                 sheet.write_datetime(r, c, date, style or (moment if ":" in value else day))
             elif len(shown) > _LONGEST_TEXT:
-                raise UsageError(f"A cell in row {r + 1} is over Excel's 32,767 characters.")
+                raise UsageError(
+                    f"A cell in row {r + 1} is over Excel's 32,767 characters. Shorten or split it."
+                )
             elif isinstance(value, str) or (isinstance(value, int) and len(shown) > _MOST_DIGITS):
                 sheet.write_string(r, c, shown, style)
             else:

@@ -84,7 +84,8 @@ def _replace(paragraph: Any, old: str, new: str) -> int:
         if after != before:
             _rewrite(node, after)
     if any(changed):
-        _split_at_line_ends(paragraph, "\n" in new)
+        if "\n" in new:
+            _split_at_line_ends(paragraph)
     elif _can_go(paragraph):
         paragraph.getparent().remove(paragraph)
     return len(matches)
@@ -118,20 +119,17 @@ def _rewrite(node: Any, text: str) -> None:
     node.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
 
 
-def _split_at_line_ends(paragraph: Any, has_any: bool) -> None:
+def _split_at_line_ends(paragraph: Any) -> None:
     """Each line becomes a paragraph like this one."""
-    nodes = _nodes(paragraph)
-    at = next((at for at, it in enumerate(nodes) if has_any and "\n" in (it.text or "")), None)
-    if at is None:
-        return
-    paragraph.addnext(following := deepcopy(paragraph))
-    following.attrib.clear()  # its ids
-    cut, copy = nodes[at], _nodes(following)[at]
-    cut.text, copy.text = re.split("\n+", cut.text, maxsplit=1)
-    _drop_beside(cut, paragraph, preceding=False)
-    _drop_beside(copy, following, preceding=True)
-    etree.strip_elements(paragraph, f"{W}sectPr")  # the section now ends a paragraph later
-    _split_at_line_ends(following, has_any)
+    while ends := [at for at, it in enumerate(_nodes(paragraph)) if "\n" in (it.text or "")]:
+        paragraph.addnext(following := deepcopy(paragraph))
+        following.attrib.clear()  # its ids
+        cut, copy = _nodes(paragraph)[ends[0]], _nodes(following)[ends[0]]
+        cut.text, copy.text = re.split("\n+", cut.text, maxsplit=1)
+        _drop_beside(cut, paragraph, preceding=False)
+        _drop_beside(copy, following, preceding=True)
+        etree.strip_elements(paragraph, f"{W}sectPr")  # the section now ends a paragraph later
+        paragraph = following
 
 
 def _drop_beside(node: Any, paragraph: Any, *, preceding: bool) -> None:

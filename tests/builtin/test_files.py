@@ -3,8 +3,10 @@ import re
 
 import pytest
 
+from athlete.builtin import editing, search
 from athlete.redaction import PLACEHOLDER
-from tests.fakes.model import KEY, call
+from tests.fakes.model import KEY, Say, call
+from tests.fakes.server import until
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
 
@@ -127,6 +129,37 @@ async def test_search_filters_by_glob_and_skips_what_git_ignores(inside):
 async def test_search_says_when_it_shows_only_some(inside):
     (inside.workspace / "many").write_text("hit\n" * 500)
     assert (await inside.use("search_files", pattern="hit")).endswith("Narrow the search.]")
+
+
+async def test_search_says_what_it_passed_over_and_when_it_ran_out_of_time(inside, monkeypatch):
+    (file := inside.workspace / "f").write_text("a" * 60 + "!")
+    with monkeypatch.context() as patch:
+        patch.setattr(search, "_SECONDS", 0.05)
+        assert "Stopped after" in await inside.use("search_files", pattern="^(a|aa)+$")
+    os.truncate(file, 50_000_001)
+    assert "f was not searched: it is over 50 MB" in await inside.use("search_files", pattern="a")
+
+
+async def test_a_large_file_is_searched_in_pieces_and_edited_apart(inside, monkeypatch):
+    monkeypatch.setattr(search, "_PIECE", 20)
+    monkeypatch.setattr(editing, "_EDITED_IN_A_THREAD", 20)
+    text = "".join(f"第 {n} 行\r\n" for n in range(1, 41)) + f"{'x' * 15}{KEY}" * 9
+    (file := inside.workspace / "f").write_bytes(text.encode("utf-8-sig"))
+    found = await inside.use("search_files", pattern=r"^第 \d+ 行$")
+    assert found.splitlines() == [f"f:{n}: 第 {n} 行" for n in range(1, 41)]
+    assert await inside.use("search_files", pattern=KEY[:8]) == "Nothing found."
+    assert "1 replacement" in await inside.use("edit_file", path="f", old="39 行\n", new="末\n")
+    assert file.read_bytes() == text.replace("39 行", "末").encode("utf-8-sig")
+
+
+async def test_a_todo_list_has_short_items_and_ten_checks(inside):
+    calls = [call("todo", items=[], check=f"true {n}") for n in range(11)]
+    inside.model.will(Say(calls=[*calls, call("todo", items=[{"text": "a" * 501}])]))
+    await inside.say("go")
+    await until(lambda: len(inside.model.requests) == 2)
+    *_, tenth, eleventh, long = inside.model.heard("tool")
+    assert "Saved" in tenth and "10 checks are set already" in eleventh
+    assert "at most 500 characters" in long
 
 
 async def test_todos_are_kept_for_the_person_to_see(inside):
