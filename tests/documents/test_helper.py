@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -19,8 +20,11 @@ def query(sql):
 
 
 def helpers():
-    children = psutil.Process().children()
-    return [it for it in children if "athlete.documents.worker" in it.cmdline()]
+    found = set()
+    for child in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess):  # it has just ended
+            found |= {child} if "athlete.documents.worker" in child.cmdline() else set()
+    return found
 
 
 async def test_a_job_that_never_ends_is_given_up(monkeypatch):
@@ -36,10 +40,21 @@ async def test_a_job_that_keeps_growing_is_ended(monkeypatch):
     assert not helpers()
 
 
+async def test_a_fourth_job_waits_for_a_place():
+    jobs = [asyncio.ensure_future(query(ENDLESS.format("max(i)"))) for _ in range(4)]
+    await until(lambda: len(helpers()) == 3)
+    first = helpers()
+    jobs[0].cancel()
+    await until(lambda: len(now := helpers()) == 3 and now != first)
+    for job in jobs:
+        job.cancel()
+    await asyncio.wait(jobs)
+
+
 async def test_a_parser_that_dies_is_reported():
     job = asyncio.ensure_future(query(ENDLESS.format("max(i)")))
     await until(helpers)
-    helpers()[0].kill()
+    helpers().pop().kill()
     with pytest.raises(UsageError, match="crashed its parser"):
         await job
 

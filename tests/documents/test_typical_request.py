@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from io import BytesIO
 
+import docx
 import pypdfium2
 import pytest
 
@@ -143,7 +144,7 @@ def phone(request):
 
 
 async def test_three_files_and_the_news_become_a_word_report_now_and_on_monday(
-    phone, install, sandbox, model, site, made, office, tmp_path
+    phone, install, sandbox, model, site, made
 ):
     install.env["ATHLETE_LANGUAGE"] = phone.language
     pypdfium2.PdfDocument(made / "report.pdf")[0].render().to_pil().save(shot := BytesIO(), "PNG")
@@ -163,10 +164,6 @@ async def test_three_files_and_the_news_become_a_word_report_now_and_on_monday(
     (_, first), (confirmation, _), _, (_, second), _ = phone.shown()  # and no question
     assert phone.next_run in confirmation and "sales.xlsx" in confirmation
     assert str(install.home) not in confirmation
-    reports = {"tea is up": first, "tea is down": second}
-    for news, data in reports.items():
-        (tmp_path / f"{news}.docx").write_bytes(data)
-    office.convert({tmp_path / f"{it}.pdf": tmp_path / f"{it}.docx" for it in reports})
-    for news in reports:
-        text = pypdfium2.PdfDocument(tmp_path / f"{news}.pdf")[0].get_textpage().get_text_range()
+    for news, data in {"tea is up": first, "tea is down": second}.items():
+        text = "\n".join(it.text for it in docx.Document(BytesIO(data)).paragraphs)
         assert all(it in text for it in ("周报", "付款期限为三十天", news, "华南"))

@@ -1,6 +1,7 @@
 """Import and export. The samples are invented, in the shapes that those agents write."""
 
 import json
+import os
 
 import pytest
 
@@ -139,8 +140,9 @@ async def test_an_export_restores_sources_scopes_and_revisions(inside, memory, m
         ("m.json", b'[{"text": "x", "workspace": "/a", "files": {"../b": ""}}]', "inside"),
         ("m.md", bytes(range(256)) * 9, "not text"),
         ("m.md", b"- fine\n- " + b"long " * 5_000, "over 20,000 characters"),
+        ("m.json", b'[{"text": "%s"}]' % (b"a" * 1_001), "at most 1000 characters"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 async def test_a_bad_file_imports_nothing(memory, tmp_path, name, data, cause):
     (tmp_path / name).write_bytes(data)
@@ -149,16 +151,34 @@ async def test_a_bad_file_imports_nothing(memory, tmp_path, name, data, cause):
     assert await memory.rows() == []
 
 
+async def test_an_import_past_a_limit_says_what_to_do(inside, memory, me):
+    (file := inside.workspace / "m.md").write_text("".join(f"- f{n}\n" for n in range(2_001)))
+    assert "over 2,000 facts. Use `athlete memory import`" in await me.says("/memory import m.md")
+    os.truncate(file, 2_000_001)
+    assert "over 2 MB. Split it" in await me.says("/memory import m.md")
+    os.truncate(file, 100_000_001)
+    with pytest.raises(UsageError, match=r"over 100 MB\. Split it"):
+        await memory.restore(file)
+    assert await memory.rows() == []
+
+
+async def test_a_long_entry_is_split_and_a_full_memory_takes_no_more(inside, memory, me):
+    assert "2 new" in await me.says("/memory import " + "word " * 200 + "more")
+    inside.install.rows("UPDATE people SET facts = 200000")
+    assert "200,000 facts at most. Forget some" in await me.says("/memory import Keeps bees")
+    assert [len(it["text"]) for it in await memory.rows()] == [4, 999]
+
+
 async def test_a_chat_imports_only_what_its_session_can_read(me, tmp_path):
     (tmp_path / "private.md").write_text("- a secret")
     assert "not in the workspace" in await me.says(f"/memory import {tmp_path / 'private.md'}")
 
 
-async def test_the_command_line_manages_memory(install, model):
+async def test_the_command_line_manages_memory(install, cli, model):
     words = "I bank with Monzo"
     model.will(use("remember", text=words, quote=words), "Done")
     await install.run("run", "summarise this", stdin=words)
-    assert [it["status"] for it in (await install.run("memory", "--json")).json] == ["candidate"]
-    assert (await install.run("memory", "confirm", "1", "--json")).json["status"] == "confirmed"
-    assert (await install.run("memory", "forget", "--all")).code == 2
-    assert (await install.run("memory", "forget", "1", "--json")).json["id"] == 1
+    assert [it["status"] for it in (await cli("memory", "--json")).json] == ["candidate"]
+    assert (await cli("memory", "confirm", "1", "--json")).json["status"] == "confirmed"
+    assert (await cli("memory", "forget", "--all")).code == 2
+    assert (await cli("memory", "forget", "1", "--json")).json["id"] == 1

@@ -44,6 +44,12 @@ async def test_an_old_fact_is_found_when_not_every_row_can_be_read(me, monkeypat
         assert (await me.says(f"/memory {query}")).startswith("#1 budget meeting in Oslo")
 
 
+async def test_the_end_of_a_very_long_query_is_ignored(me):
+    await me.says("/memory import Keeps bees")
+    assert (await me.says(f"/memory {'x' * 1_995} bees")).startswith("#1 ")
+    assert (await me.says(f"/memory {'x' * 2_000} bees")).startswith("No fact")
+
+
 async def test_a_fact_about_the_word_comes_before_a_newer_one_that_mentions_it(me):
     notes = ["Allergic to peanuts", "The clinic on the hill treats burns, sprains and allergies"]
     await me.says("/memory import " + "\n§\n".join(notes))

@@ -2,6 +2,8 @@
 
 import pytest
 
+from athlete.ledger.facts import Fact
+from athlete.memory import exchange
 from tests.fakes.model import use
 from tests.team import Team
 
@@ -39,9 +41,12 @@ async def test_their_own_words_confirm_a_fact(inside, me, message, quote, text):
 )
 async def test_other_words_make_a_candidate(inside, me, message, details, quote):
     text = "Banks with Monzo"
-    assert "candidate #1" in await me.calls(
-        "remember", message, details=details, text=text, quote=quote
-    )
+    await me.calls("remember", message, details=details, text=text, quote=quote)
+    assert await statuses(inside) == {text: "candidate"}
+
+
+async def test_a_candidate_is_not_offered_until_it_is_confirmed(inside, me):
+    assert "candidate #1" in await inside.use("remember", text=(text := "Banks with Monzo"))
     await me.says("/new")
     assert await me.is_offered("Which bank do I use?") == []
     assert "#1 (candidate; you inferred it" in await me.recalls("bank")
@@ -50,6 +55,17 @@ async def test_other_words_make_a_candidate(inside, me, message, details, quote)
     assert await me.says("/memory confirm 1") == f"Confirmed 1: {text}"
     await me.says("/new")
     assert await me.is_offered("Which bank do I use?") == [text]
+
+
+async def test_a_fact_is_short_follows_five_files_and_is_one_of_500_candidates(inside, me):
+    assert "at most 1000 characters" in await inside.use("remember", text="a" * 1_001)
+    for name in (names := [f"{n}.txt" for n in range(6)]):
+        (inside.workspace / name).touch()
+    await inside.use("remember", text=" and ".join(names))
+    assert list((await inside.athlete.memory.rows())[0]["files"]) == names[:5]
+    guesses = [[Fact(str(n), "candidate", "model", 0)] for n in range(499)]
+    await inside.athlete._desk.ledger.write(exchange.store, 1, guesses)
+    assert "500 candidates await" in await inside.use("remember", text="One more")
 
 
 async def test_a_file_cannot_speak_for_the_person(inside, me):

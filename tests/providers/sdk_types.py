@@ -1,10 +1,16 @@
 """Checking a request against an SDK's parameter types, which nothing checks at run time."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from types import UnionType
 from typing import Annotated, Literal, Required, Union, get_args, get_origin, get_type_hints
 
 from typing_extensions import is_typeddict
+
+
+@cache
+def _fields_of(kind):
+    return get_type_hints(kind, include_extras=True)
 
 
 def conforms(value, kind):
@@ -19,7 +25,7 @@ def conforms(value, kind):
     if origin in (Iterable, Sequence, list):
         return isinstance(value, list) and all(conforms(it, inner[0]) for it in value)
     if is_typeddict(kind):
-        fields = get_type_hints(kind, include_extras=True)
+        fields = _fields_of(kind)
         required = {name for name, it in fields.items() if get_origin(it) is Required}
         return (
             isinstance(value, dict)

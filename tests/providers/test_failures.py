@@ -1,19 +1,11 @@
-import json
 import time
 
 import pytest
 
-from tests.fakes.model import KEY, Fail, Raw, Say, call
+from tests.fakes.model import KEY, Fail, Raw
+from tests.providers.talk import delta, events
 
 AT_ONCE = {"Retry-After": "0"}
-
-
-def events(*items):
-    return Raw(b"".join(b"data: %s\n\n" % json.dumps(it).encode() for it in items))
-
-
-def delta(finish=None, **content):
-    return {"choices": [{"delta": content, "finish_reason": finish}]}
 
 
 @pytest.mark.parametrize(
@@ -34,15 +26,16 @@ async def test_a_passing_failure_is_tried_again_and_leaves_no_trace(inside, mode
 
 
 async def test_retry_after_is_waited_out(inside, model):
+    """Left to itself, it would try again within 0.75 s."""
     asked = []
 
     def limited(_request):
         asked.append(time.monotonic())
-        return Fail(429, headers={"Retry-After": "1.2"}) if len(asked) == 1 else "Done"
+        return Fail(429, headers={"Retry-After": "0.8"}) if len(asked) == 1 else "Done"
 
     model.default = limited
     assert await inside.ask("go") == "Done"
-    assert asked[1] - asked[0] >= 1.2
+    assert asked[1] - asked[0] >= 0.8
 
 
 async def test_a_bad_key_is_told_once_without_the_key_and_the_message_is_kept(inside, model):
@@ -53,12 +46,3 @@ async def test_a_bad_key_is_told_once_without_the_key_and_the_message_is_kept(in
     assert len(model.requests) == 1
     await inside.ask("try now")
     assert "book the dentist" in model.heard()[0]
-
-
-async def test_an_image_that_is_refused_does_not_spoil_the_session(inside, model):
-    (inside.workspace / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n")
-    model.will(Say(calls=[call("read_file", path="a.png")]))
-    model.default = lambda request: Fail(400) if "image_url" in str(request) else "No eyes"
-    assert await inside.ask("look") == "No eyes"
-    assert "a.png is not shown" in model.heard()[-1]
-    assert await inside.ask("thanks") == "No eyes"

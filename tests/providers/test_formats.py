@@ -41,7 +41,11 @@ async def tour(inside, fakes):
         await inside.start()
 
 
-async def test_one_conversation_moves_through_every_format(inside, fakes):
+async def test_one_conversation_moves_through_every_format_as_the_sdks_type_them(inside, fakes):
+    from anthropic.types.message_create_params import MessageCreateParamsStreaming
+    from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
+    from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
+
     await tour(inside, fakes)
     for name, fake in fakes.items():
         last = str(fake.requests[-1])
@@ -51,13 +55,6 @@ async def test_one_conversation_moves_through_every_format(inside, fakes):
         for earlier, later in pairwise(fake.wire):
             assert later.startswith(earlier.removesuffix(b"]}"))
 
-
-async def test_the_sdks_types_accept_what_is_sent(inside, fakes):
-    from anthropic.types.message_create_params import MessageCreateParamsStreaming
-    from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
-    from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
-
-    await tour(inside, fakes)
     responses, anthropic, chat = (it.requests[-1] for it in fakes.values())
     for message in chat["messages"]:
         message.pop("reasoning_content", None)  # OpenAI itself neither sends nor knows it
