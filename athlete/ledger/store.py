@@ -27,8 +27,8 @@ from athlete.ledger.sqlite import Sqlite
 P = ParamSpec("P")
 T = TypeVar("T")
 
-
 _LARGEST_BATCH = 64
+_BATCH_SECONDS = 0.02  # after which the rest wait for the next commit, so that the first need not
 
 
 class Tx:
@@ -122,35 +122,49 @@ class Ledger:
         return future
 
     def _serve(self) -> None:
+        batch: list[_Work] = []
         while True:
-            taken = [self._queue.get()]
-            while not self._queue.empty() and len(taken) < _LARGEST_BATCH:
-                taken.append(self._queue.get())
-            batch = [work for work in taken if work]
-            if batch:
-                self._commit(batch)
-            if any(work.writes for work in batch):
-                ring(self._onlookers)
-            self._loop.call_soon_threadsafe(self._settle, batch)
-            if len(batch) < len(taken):
-                return
+            while not batch or (len(batch) < _LARGEST_BATCH and not self._queue.empty()):
+                if not (work := self._queue.get()):
+                    while batch:
+                        batch = self._carry_out(batch)
+                    return
+                batch.append(work)
+            batch = self._carry_out(batch)
 
-    def _commit(self, batch: list[_Work]) -> None:
+    def _carry_out(self, batch: list[_Work]) -> list[_Work]:
+        """Return what there was no time for."""
+        done = batch[: self._commit(batch)]
+        if any(work.writes for work in done):
+            ring(self._onlookers)
+        self._loop.call_soon_threadsafe(self._settle, done)
+        return batch[len(done) :]
+
+    def _commit(self, batch: list[_Work]) -> int:
+        """Return how many of them, from the first, now have a value or an error."""
+        taken = 0
+
         def run(connection: Connection) -> bool:
-            for work in batch:
+            nonlocal taken
+            deadline = time.monotonic() + _BATCH_SECONDS
+            for number, work in enumerate(batch, 1):
                 tx = Tx(connection, self.processes)
                 work.value, work.signals = work.function(tx), tx.signals
-            return any(work.signals for work in batch)
+                taken = number
+                if time.monotonic() > deadline:
+                    break
+            return any(work.signals for work in batch[:taken])
 
         try:
             self._database.commit(run, writing=any(work.writes for work in batch))
         except Exception as error:  # noqa: BLE001 - each caller is handed its own error
-            if len(batch) > 1 and not isinstance(error, LedgerError):  # let the innocent through
-                for work in batch:
-                    self._commit([work])
-                return
             for work in batch:
-                work.error, work.signals = error, []
+                if len(batch) > 1 and not isinstance(error, LedgerError):
+                    self._commit([work])  # let the innocent through
+                else:
+                    work.error, work.signals = error, []
+            return len(batch)
+        return taken
 
     def _settle(self, batch: list[_Work]) -> None:
         if self.is_patient and self._clock.has_jumped():

@@ -1,4 +1,5 @@
 import asyncio
+import time
 from pathlib import Path
 
 import pytest
@@ -106,3 +107,16 @@ async def test_a_holder_that_was_taken_over_can_write_no_more(open_ledger):
     with pytest.raises(turns.Superseded):
         await old.commit(lambda tx: journal.append(tx, session, Note("too late")))
     assert [entry for _, entry in await ledger.read(journal.since, session)] == [Note("in time")]
+
+
+async def test_slow_transactions_do_not_share_a_commit_and_closing_waits_for_them(install):
+    def slow(tx):
+        time.sleep(0.03)
+        new_session(tx)
+        return len(install.rows("SELECT id FROM sessions"))
+
+    ledger = install.open_ledger()
+    writes = [asyncio.ensure_future(ledger.write(slow)) for _ in range(4)]
+    await asyncio.sleep(0)
+    ledger.close()
+    assert await asyncio.gather(*writes) == [0, 1, 2, 3]
