@@ -15,6 +15,7 @@ from athlete.workspace.sandbox import Sandbox
 from athlete_hosts.cli.app import app
 from tests import forking, postgres
 from tests.fakes.model import FakeModel
+from tests.faults.lives import Lives, Nursery
 from tests.inside import Inside
 from tests.install import Finished, Install
 
@@ -129,6 +130,19 @@ async def inside(install, model, monkeypatch):
     running = Inside(install, model, monkeypatch)
     yield running
     await running.close()
+
+
+@pytest.fixture(scope="session")
+def nursery():
+    with Nursery() as forking:
+        yield forking
+
+
+@pytest.fixture
+async def lives(nursery, install):
+    """`athlete serve` in a process that can be killed, and that starts with its imports done."""
+    yield (servers := Lives(nursery, install))
+    await servers.kill()
 
 
 @pytest.fixture

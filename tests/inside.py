@@ -3,15 +3,24 @@
 import asyncio
 import itertools
 import time
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 
 from athlete.boundary import Athlete, Traits, send_file
 from athlete.config import Home, load
 from athlete.messages import RECEIPT, Inbound
+from athlete_hosts.cli.messengers import serve_all
+from athlete_hosts.telegram.messenger import Telegram
+from athlete_hosts.weixin.messenger import Weixin
 from tests.fakes.model import Say, call
 
 OWNER, GUEST = "owner", "guest"
 _keys = itertools.count()
+
+
+async def _cancel(task):
+    task.cancel()
+    with suppress(asyncio.CancelledError):
+        await task
 
 
 class Inside:
@@ -33,6 +42,14 @@ class Inside:
         self.athlete = await self._stack.enter_async_context(opening)
         self.channel = self.athlete.channel(Traits("phone", allowed, file_limit=1000))
         await self.channel.open()
+
+    async def serve(self):
+        """Start with the real messengers that are set up, which need no pause between sends."""
+        await self.start(allowed=())
+        for messenger in (Telegram, Weixin):
+            self._monkeypatch.setattr(messenger, "pace", 0)
+        hosts = asyncio.create_task(serve_all(self.athlete))
+        self._stack.push_async_callback(_cancel, hosts)
 
     async def close(self):
         await self._stack.aclose()

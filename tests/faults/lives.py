@@ -52,18 +52,24 @@ class Lives:
         self._folder = install.home.parent
         self.process = None
 
-    def start(self, *, is_watched=False, point=None):
-        order = {"env": self._install.env, "folder": str(self._folder)}
+    def start(self, *, is_watched=False, point=None, constants=()):
+        """`constants` has new values for some of Athlete's, by their dotted names."""
+        order = {
+            "env": self._install.env,
+            "folder": str(self._folder),
+            "constants": dict(constants),
+        }
         self.process = self._nursery.fork(**order, is_watched=is_watched, point=point)
 
     @property
     def is_alive(self):
         # A zombie counts, since its other threads may still hold the server's lock.
-        return self.process.is_running()
+        return self.process is not None and self.process.is_running()
 
     async def kill(self):
-        with suppress(psutil.NoSuchProcess):
-            self.process.kill()
+        if self.is_alive:
+            with suppress(psutil.NoSuchProcess):
+                self.process.kill()
         await until(lambda: not self.is_alive)
 
     def diary(self, kind):

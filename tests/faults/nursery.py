@@ -77,7 +77,7 @@ def count_objects(path):
     write_atomically(path, json.dumps([sys.getallocatedblocks(), kinds]).encode())
 
 
-def live(env, folder, is_watched, point):
+def live(env, folder, constants, is_watched, point):
     folder = Path(folder)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     signal.signal(signal.SIGUSR1, lambda *_: count_objects(folder / "objects"))
@@ -88,6 +88,9 @@ def live(env, folder, is_watched, point):
     os.environ.update(env)
     os.chdir(folder)
     Telegram.pace = Weixin.pace = 0  # the fakes need no pause between sends
+    for dotted, value in constants.items():
+        module, _, name = dotted.rpartition(".")
+        setattr(importlib.import_module(module), name, value)
     if is_watched:
         watch(folder / "diary", point)
     sys.argv = ["athlete", "serve"]

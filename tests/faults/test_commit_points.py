@@ -12,7 +12,7 @@ import pytest
 from tests.fakes.model import FakeModel
 from tests.fakes.telegram import FakeTelegram
 from tests.faults.conversation import Conversation
-from tests.faults.lives import Nursery, Point
+from tests.faults.lives import Point
 from tests.install import Install
 
 SEED = 9
@@ -37,7 +37,7 @@ def plans(points, wanted):
 
 @pytest.mark.timeout(7200)  # each wait has a limit of its own
 async def test_a_death_at_any_commit_loses_nothing_and_does_nothing_twice(
-    empty_ledger, sandbox, tmp_path_factory, pytestconfig
+    nursery, empty_ledger, sandbox, tmp_path_factory, pytestconfig
 ):
     tally, failures, cores = Counter(), [], asyncio.Semaphore(os.cpu_count() + 2)
 
@@ -61,14 +61,11 @@ async def test_a_death_at_any_commit_loses_nothing_and_does_nothing_twice(
                 return tally.update(unknown=len(held.unknown), doubled=held.doubled)
         return tally.update([f"not reached: {plan[0]}"])
 
-    with Nursery() as nursery:
-        rehearsal = await converse()
-        assert not failures, failures[0]
-        points = sorted(
-            Point(when, *it) for it in rehearsal.commits for when in ("before", "after")
-        )
-        chosen = plans(points, pytestconfig.getoption("--crash-at"))
-        await asyncio.gather(*map(follow, chosen))
+    rehearsal = await converse()
+    assert not failures, failures[0]
+    points = sorted(Point(when, *it) for it in rehearsal.commits for when in ("before", "after"))
+    chosen = plans(points, pytestconfig.getoption("--crash-at"))
+    await asyncio.gather(*map(follow, chosen))
     print(f"\n{len(points)} points; {dict(tally)}")
     if failures:
         pytest.fail("\n".join(failures), pytrace=False)

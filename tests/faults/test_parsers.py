@@ -153,7 +153,7 @@ def test_session_imports(tmp_path):
     def imported(document):
         checksum = {"sha256": snapshots._checksum(document)}
         (file := tmp_path / "snapshot.json").write_text(json.dumps(document | checksum))
-        return [it for _, it in snapshots.read(file, Settings(), tmp_path).history]
+        return [it for _, it in snapshots.read(file, Settings(), tmp_path).entries]
 
     @seeded
     @given(spoilt(SNAPSHOT))

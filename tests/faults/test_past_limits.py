@@ -98,6 +98,11 @@ async def test_huge_arguments_are_refused_by_name(inside, install):
         await terminal.say("a" * (intake.LONGEST_MESSAGE + 1))
 
 
+async def test_a_name_and_a_search_one_past_their_limits_are_refused(inside):
+    assert "up to 60 characters" in await inside.ask("/name " + "n" * 61)
+    assert "1 to 200 characters" in await inside.ask("/sessions " + "n" * 201)
+
+
 async def test_html_that_is_too_deep_is_refused_and_wide_spans_do_not_add_up(inside):
     (inside.workspace / "deep.html").write_text("<html>" + "<div>" * 20_000 + "x")
     assert "nested too deeply" in await inside.use("read_file", path="deep.html")

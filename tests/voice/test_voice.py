@@ -153,6 +153,11 @@ async def test_what_is_too_long_or_damaged_is_not_sent(speak, inside, service, m
     assert not (service.heard or model.requests)
 
 
+async def test_an_endless_transcript_is_cut(speak, inside, service):
+    await speak(spoken("a" * transcriber._LONGEST_TEXT + "b"))
+    assert (await inside.hears()).endswith("\n" + "a" * transcriber._LONGEST_TEXT)
+
+
 async def test_a_transcription_that_hangs_is_given_up(speak, inside, service):
     inside.install.env["ATHLETE_VOICE__TIMEOUT"] = "0.1"
     service.open.clear()
@@ -162,7 +167,7 @@ async def test_a_transcription_that_hangs_is_given_up(speak, inside, service):
     assert "behind it" in await inside.hears()
 
 
-async def test_a_telegram_voice_message_survives_a_kill(install, service, model):
+async def test_a_telegram_voice_message_survives_a_kill(lives, install, service, model):
     async with FakeTelegram() as telegram:
         owner = telegram.person(1001, "Olive")
         install.env |= {
@@ -172,11 +177,11 @@ async def test_a_telegram_voice_message_survives_a_kill(install, service, model)
         }
         service.open.clear()
         owner.says(voice=telegram.store(spoken("book the dentist")) | {"duration": 2})
-        process = await install.start("serve")
+        lives.start()
         await until(lambda: service.heard)
-        await process.kill()
+        await lives.kill()
         service.open.set()
-        await install.start("serve")
+        lives.start()
         await model.asked()
         assert "".join(model.heard()).count("book the dentist") == 1
 

@@ -14,7 +14,8 @@ def skills(caller: Caller, argument: str) -> str:
     """List the skills, or those that match some words"""
     source, session = caller.desk.registry.sources["skill"], caller.session
     assert isinstance(source, Skills)
-    rows = [it for it in source.rows(session.workspace) if _matches(it, argument)]
+    words = set(argument.lower().split())
+    rows = [it for it in source.rows(session.workspace) if _matches(it, words)]
     ready = [row for row in rows if row["status"] == "ready"]
     lines = [_line(it, it["name"] in session.loaded) for it in ready[:_MOST_READY]]
     if len(ready) > _MOST_READY:
@@ -43,8 +44,9 @@ def skills(caller: Caller, argument: str) -> str:
     return "\n".join(lines) or tr("No skill matches. /skills lists them all.")
 
 
-def _matches(row: Json, words: str) -> bool:
-    return all(it in f"{row['name']} {row['description']}".lower() for it in words.lower().split())
+def _matches(row: Json, words: set[str]) -> bool:
+    about = f"{row['name']} {row['description']}".lower()
+    return all(it in about for it in words)
 
 
 def _line(row: Json, is_loaded: bool) -> str:

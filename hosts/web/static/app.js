@@ -27,7 +27,7 @@ function navigate() {
   if (view.keepsPlace) lastAddress[view.name] = location.hash;
   place = { view, id, tab, limit: PAGE, opened: new Set(), drafts, refresh, redraw, act, more };
   place.hash = location.hash;
-  menu = false;
+  [menu, note] = [false, null]; // on a phone, the last view's note would cover this one's buttons
   redraw();
   refresh();
 }

@@ -1,9 +1,10 @@
-"""Talking to a real `athlete serve`. One process covers each group of related behaviours."""
+"""Talking to Athlete through Telegram. One server covers each group of related behaviours."""
 
 import asyncio
 import base64
 import json
 
+from athlete.boundary import intake
 from tests.fakes.model import Say, use
 from tests.fakes.server import until
 
@@ -42,14 +43,14 @@ async def test_only_admitted_people_in_private_chats_are_heard(
     assert len(model.requests) == 2
 
 
-async def test_quotes_edits_forwards_and_long_pastes_reach_the_model(install, model, owner):
+async def test_quotes_edits_forwards_and_long_pastes_reach_the_model(inside, install, model, owner):
     model.default = "Noted."
 
     async def heard():
         await owner.reads("Noted.")
         return model.heard()[-1]
 
-    await install.start("serve")
+    await inside.serve()
     message = owner.says("meet at five")
     await heard()
 
@@ -80,11 +81,12 @@ async def test_quotes_edits_forwards_and_long_pastes_reach_the_model(install, mo
     assert "a" * 4096 + "b" * 4050 + "\nthe end" in await heard()
 
 
-async def test_files_and_albums_come_in(install, model, telegram, owner):
+async def test_files_and_albums_come_in(inside, install, model, telegram, owner, monkeypatch):
+    monkeypatch.setattr(intake, "_WAIT_FOR_REST", 0.2)  # both photos come in one poll
     model.default = "Seen."
-    await install.start("serve")
     owner.sends_photo(PNG + b"one", media_group_id="album", caption="compare these")
     owner.sends_photo(PNG + b"two", media_group_id="album")
+    await inside.serve()
     await owner.reads("Seen.")
     [request] = model.requests
     assert images_in(request) == [PNG + b"one", PNG + b"two"]
@@ -96,19 +98,21 @@ async def test_files_and_albums_come_in(install, model, telegram, owner):
     [saved] = (install.home / "sessions").rglob("*数据.bin")
     assert saved.read_bytes() == content and str(saved) in model.heard()[-1]
 
-    huge = {"file_id": "huge", "file_name": "film.mkv", "file_size": 30_000_000}
+    huge = {"file_id": "huge", "file_name": "film.mkv", "file_size": (20 << 20) + 1}
     owner.says(document=huge, caption="and this")
     await owner.reads("Seen.")
     assert "over this channel's limit of 21 MB" in model.heard()[-1]
 
 
-async def test_files_go_out_and_one_that_cannot_is_reported(install, model, telegram, owner):
+async def test_files_go_out_and_one_that_cannot_is_reported(
+    inside, install, model, telegram, owner
+):
     content = bytes(range(256)) * 8000
     (install.workspace / "报告.pdf").write_bytes(content)
     (install.workspace / "chart.png").write_bytes(PNG + b"chart")
     with (install.workspace / "dump.sql").open("wb") as dump:
         dump.truncate(50_000_001)
-    await install.start("serve")
+    await inside.serve()
 
     model.will(
         use("send_file", path="报告.pdf", caption="the report"),
@@ -129,11 +133,11 @@ async def test_files_go_out_and_one_that_cannot_is_reported(install, model, tele
     await owner.reads("报告.pdf could not be sent")
 
 
-async def test_a_long_answer_is_previewed_and_then_arrives_whole(install, model, owner):
+async def test_a_long_answer_is_previewed_and_then_arrives_whole(inside, install, model, owner):
     code = "\n".join(f"print('line {number}')" for number in range(30))
     finish = asyncio.Event()
     model.will(Say(f"**Here**: {'prose ' * 650}\n```python\n{code}\n```\nThe end.", wait=finish))
-    await install.start("serve")
+    await inside.serve()
     owner.says("write it")
     await until(lambda: owner.typing and owner.drafts)
     assert not owner.received
@@ -146,20 +150,20 @@ async def test_a_long_answer_is_previewed_and_then_arrives_whole(install, model,
 
 
 async def test_buttons_decide_a_request_once_and_across_a_restart(
-    install, model, telegram, owner, guest, stranger
+    lives, install, model, telegram, owner, guest, stranger
 ):
     command = "echo '<b>$5</b> || **x**' >> ran.txt"
     ran = install.workspace / "ran.txt"
     model.will(use("run_shell", command=command))
-    serve = await install.start("serve")
+    lives.start()
     owner.says("run it")
     request = await owner.reads("ran.txt")
     approve = request.buttons["Approve"]
     assert request.styled("pre") == [command]
     await until(lambda: install.rows("select 1 from outbox where status = 'sent'"))
-    await serve.kill()
+    await lives.kill()
 
-    await install.start("serve")
+    lives.start()
     stranger.presses(request, approve)
     guest.presses(request, approve)
     await guest.reads()
@@ -183,9 +187,11 @@ async def test_buttons_decide_a_request_once_and_across_a_restart(
     assert ran.exists()
 
 
-async def test_the_always_button_grants_the_prefix(sandbox, install, model, telegram, owner):
+async def test_the_always_button_grants_the_prefix(
+    inside, sandbox, install, model, telegram, owner
+):
     model.will(*(use("run_shell", command=f"echo a {n}", access="network") for n in "12"), "Both")
-    await install.start("serve")
+    await inside.serve()
     owner.says("run them")
     request = await owner.reads("echo a 1")
     owner.presses(request, request.buttons["Always"])

@@ -11,11 +11,13 @@ def to(person):
     return lambda parameters: int(parameters["chat_id"]) == person.id
 
 
-async def test_a_backlog_is_handled_in_order_with_the_time_of_each_message(install, model, owner):
+async def test_a_backlog_is_handled_in_order_with_the_time_of_each_message(
+    inside, install, model, owner
+):
     owner.says("book the dentist", date=1_781_000_000)  # 2026-06-09 10:13 UTC
     owner.says("and the barber", date=1_781_003_600)
     install.env["ATHLETE_TIMEZONE"] = "UTC"
-    await install.start("serve")
+    await inside.serve()
     await owner.reads("barber")
     heard = "\n".join(model.heard())
     places = [heard.index(text) for text in ("10:13", "dentist", "11:13", "barber")]
@@ -23,17 +25,17 @@ async def test_a_backlog_is_handled_in_order_with_the_time_of_each_message(insta
 
 
 async def test_an_answer_outlives_a_kill_and_a_replayed_update_does_nothing(
-    install, model, telegram, owner
+    lives, install, model, telegram, owner
 ):
     unsent = telegram.hang("sendMessage")
     owner.says("the only question")
     [update] = telegram.updates
-    serve = await install.start("serve")
+    lives.start()
     await until(lambda: unsent.met)
-    await serve.kill()
+    await lives.kill()
 
     telegram.push(message=update["message"])
-    await install.start("serve")
+    lives.start()
     await owner.reads("the only question")
     await telegram.confirmed()
     owner.says("a second question")
@@ -43,7 +45,7 @@ async def test_an_answer_outlives_a_kill_and_a_replayed_update_does_nothing(
 
 
 async def test_an_outage_shows_in_status_and_heals_with_no_token_revealed(
-    install, model, telegram, owner
+    cli, install, model, telegram, owner
 ):
     install.env["ATHLETE_LOG__LEVEL"] = "debug"
     serve = await install.start("serve")
@@ -52,7 +54,7 @@ async def test_an_outage_shows_in_status_and_heals_with_no_token_revealed(
     await until(lambda: failing.met)
     await telegram.stop()
     await until(lambda: install.rows("select 1 from channel_state where value like '%problem%'"))
-    status = await install.run("status")
+    status = await cli("status")
     assert "Cannot reach Telegram" in status.out
 
     failing.lift()
@@ -60,7 +62,7 @@ async def test_an_outage_shows_in_status_and_heals_with_no_token_revealed(
     await telegram.start()
     await owner.reads("before the outage")
     await owner.reads("during the outage")
-    recovered = await install.run("status", "--json")
+    recovered = await cli("status", "--json")
     [health] = recovered.json["channels"]
     assert health["last_poll"] and not health["problem"]
 
@@ -71,14 +73,14 @@ async def test_an_outage_shows_in_status_and_heals_with_no_token_revealed(
     assert not any(TOKEN.partition(":")[2].encode() in seen for seen in stored + printed)
 
 
-async def test_trouble_in_one_chat_delays_no_other(install, telegram, owner, guest):
-    await install.start("serve")
+async def test_trouble_in_one_chat_delays_no_other(cli, lives, install, telegram, owner, guest):
+    lives.start()
     blocked = telegram.refuse(
         "sendMessage", 403, "Forbidden: bot was blocked by the user", times=inf, when=to(guest)
     )
     guest.says("never answered")
     await until(lambda: blocked.met == 2)  # the answer, and the notice about it
-    assert "blocked by the user" in (await install.run("status")).out
+    assert "blocked by the user" in (await cli("status")).out
     blocked.lift()
 
     limited = telegram.refuse(

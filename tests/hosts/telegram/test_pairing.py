@@ -20,7 +20,9 @@ async def code_from(setup):
     return (await until(lambda: re.search(rf"t\.me/{BOT_NAME}\?start=(\S+)\s", setup.out)))[1]
 
 
-async def test_setup_saves_the_token_and_pairs_whoever_has_the_code(fresh, model, owner, stranger):
+async def test_setup_saves_the_token_and_pairs_whoever_has_the_code(
+    cli, lives, fresh, model, owner, stranger
+):
     setup = await fresh.start("telegram", "setup")
     setup.type(TOKEN)
     code = await code_from(setup)
@@ -33,28 +35,28 @@ async def test_setup_saves_the_token_and_pairs_whoever_has_the_code(fresh, model
     assert TOKEN in (fresh.home / ".env").read_text() and TOKEN not in ended.out + ended.err
     assert owner.received and not model.requests
 
-    again = await fresh.run("telegram", "setup")
+    again = await cli("telegram", "setup")
     assert again.code == 0 and "Olive is paired already" in again.out
 
-    await fresh.start("serve")
+    lives.start()
     stranger.says("let me in")
     await owner.reads("written during setup")
     assert not stranger.received and code not in json.dumps(model.requests)
 
 
-async def test_setup_saves_no_token_that_is_missing_or_refused(fresh):
-    missing = await fresh.run("telegram", "setup")
+async def test_setup_saves_no_token_that_is_missing_or_refused(cli, fresh):
+    missing = await cli("telegram", "setup")
     assert missing.code == 2 and "ATHLETE_TELEGRAM__TOKEN" in missing.err
-    refused = await fresh.run("telegram", "setup", stdin="4242:not-the-right-one\n")
+    refused = await cli("telegram", "setup", stdin="4242:not-the-right-one\n")
     assert refused.code == 1 and "refused the token" in refused.err
     assert not (fresh.home / ".env").exists()
 
 
 async def test_codes_admit_accounts_while_a_serve_is_polling(
-    fresh, model, telegram, owner, guest, stranger
+    lives, fresh, model, telegram, owner, guest, stranger
 ):
     fresh.env["ATHLETE_TELEGRAM__TOKEN"] = TOKEN
-    await fresh.start("serve")
+    lives.start()
     await until(lambda: telegram.menu)
     setup = await fresh.start("telegram", "setup")
     owner.says(await code_from(setup))

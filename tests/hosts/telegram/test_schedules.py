@@ -29,18 +29,20 @@ async def test_serve_loads_no_timer_until_another_process_sets_a_schedule(instal
     assert "import 'apscheduler" in serve.err
 
 
-async def test_a_firing_missed_while_down_and_then_killed_happens_once(install, model, owner):
+async def test_a_firing_missed_while_down_and_then_killed_happens_once(
+    cli, lives, install, model, owner
+):
     install.env["TZ"] = "America/New_York"
     model.will(soon(0, prompt="Write the digest"), "Set")
     assert "Nothing is serving" in (await install.run("run", "schedule it")).err
-    [row] = (await install.run("schedules", "--json")).json
+    [row] = (await cli("schedules", "--json")).json
     assert row["timezone"] == "America/New_York" and row["next_run"][-6:] in ("-05:00", "-04:00")
 
     model.will(Say("Half", wait=asyncio.Event()), "The digest")
-    serve = await install.start("serve")
+    lives.start()
     await model.asked(3)
-    await serve.kill()
-    await install.start("serve")
+    await lives.kill()
+    lives.start()
     assert "late" in (await owner.reads("The digest")).text
     await until(lambda: not install.rows("SELECT 1 FROM outbox WHERE status = 'pending'"))
     assert len(owner.texts) == 1 and len(model.heard()) == 1

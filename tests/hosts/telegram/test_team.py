@@ -9,9 +9,11 @@ from tests.repository import history, make_repository, write
 from tests.team import Team
 from tests.worktrees.steps import held, shell, worktree
 
+EAGER = {"athlete_hosts.chat.plans._EDIT_EVERY": 0.1}
+
 
 async def test_a_split_change_is_merged_despite_a_lie_a_conflict_and_two_kills(
-    install, sandbox, model, owner
+    cli, lives, install, sandbox, model, owner
 ):
     make_repository(root := install.workspace)
     verify = "test $(sort -u list.txt claim.txt | wc -l) = 4"
@@ -43,21 +45,21 @@ async def test_a_split_change_is_merged_despite_a_lie_a_conflict_and_two_kills(
         return len(rows) == 3 and (worktree(install, task) / name).exists()
 
     # The first kill comes in the middle of one worker's command and of another's check.
-    serve = await install.start("serve")
+    lives.start()
     owner.says("Split this change three ways")
     await owner.reads("Started")
     await until(lambda: len(team.queues["liar"]) == 1)
     honest_report.wait.set()
     await until(lambda: has("clasher", "began.log") and has("honest", "../scratch/checks"))
-    await serve.kill()
-    serve = await install.start("serve")
+    await lives.kill()
+    lives.start()
     (worktree(install, "honest") / "go").touch()
     await until(lambda: "honest" in (root / "list.txt").read_text() and not team.queues["liar"])
 
     # The second comes between merges, and the command ends while nothing runs.
-    await serve.kill()
+    await lives.kill()
     (worktree(install, "clasher") / "go").touch()
-    await install.start("serve")
+    lives.start()
     await owner.reads("It is all merged")
 
     assert "`grep -x true claim.txt` failed" in "\n".join(team.heard("liar"))
@@ -65,7 +67,7 @@ async def test_a_split_change_is_merged_despite_a_lie_a_conflict_and_two_kills(
     assert (root / "result.txt").read_text() == "one\nhonest\nclasher\ntrue\n"
     assert (worktree(install, "honest").parent / "scratch/checks").read_text() == "ran\n"
     assert history(root) == before
-    tasks = (await install.run("tasks", "--json")).json
+    tasks = (await cli("tasks", "--json")).json
     assert [(it["status"], it["evidence"]["outcome"]) for it in tasks] == [
         ("done", "exit code 0")
     ] * 3
@@ -76,16 +78,16 @@ async def test_a_split_change_is_merged_despite_a_lie_a_conflict_and_two_kills(
     assert "3 files changed: claim.txt, list.txt, result.txt" in answer.text
 
 
-async def test_one_message_follows_the_plan_across_a_restart(install, model, owner):
+async def test_one_message_follows_the_plan_across_a_restart(lives, install, model, owner):
     team = Team(model)
     team.delegates({"name": "a", "role": "scout"}, {"name": "b", "role": "scout", "after": ["a"]})
     team.will("a", held())
-    serve = await install.start("serve")
+    lives.start(constants=EAGER)
     owner.says("go")
     await owner.reads("it waits for a")
     await until(lambda: install.rows("SELECT 1 FROM channel_state WHERE key LIKE 'plan:%'"))
-    await serve.kill()
-    await install.start("serve")
+    await lives.kill()
+    lives.start(constants=EAGER)
     await until(lambda: any("b: done" in it.text for it in owner.received))
     [plan] = [it for it in owner.received if it.silent]
     assert "a: done" in plan.text

@@ -167,8 +167,16 @@ async def test_a_refused_photo_goes_as_a_document(owner, connect, tmp_path):
 
 async def test_a_long_caption_follows_its_file(owner, connect, tmp_path):
     (report := tmp_path / "report.txt").write_text("figures")
-    await deliver(connect(), owner, "😀" * 600, report)
-    assert owner.texts == ["", "😀" * 600]
+    for caption in (full := "😀" * 512, full + "!"):
+        await deliver(connect(), owner, caption, report)
+    assert owner.texts == [full, "", full + "!"]
+
+
+async def test_a_photo_over_the_limit_is_not_tried_as_one(telegram, owner, connect, tmp_path):
+    (picture := tmp_path / "scan.png").write_bytes(b"\x89PNG".ljust(10_000_001))
+    await deliver(connect(), owner, "", picture)
+    assert [it.method for it in owner.received] == ["sendDocument"]
+    assert not telegram.called("sendPhoto")
 
 
 async def test_a_file_that_has_vanished_is_refused_for_good(owner, connect, tmp_path):

@@ -135,8 +135,11 @@ async def test_every_view_fits_a_phone_and_opens_by_keyboard(page, dashboard, mo
     await expect(page.locator(".patch .added")).to_have_text("+" + "x" * 300)
     for key, action in (("7", "Cancel"), ("8", "Forget")):
         await page.keyboard.press(key)
+        await expect(button(page, action)).to_be_visible()
+        assert await page.locator(".note").count() == 0
         await button(page, action).click()
         await expect(page.locator(".empty")).to_be_visible()
+        await expect(page.locator(".note")).to_be_visible()
 
 
 async def test_a_long_session_comes_in_pages_and_new_text_leaves_the_reader_in_place(

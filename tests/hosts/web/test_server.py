@@ -1,4 +1,5 @@
 import asyncio
+import io
 import re
 
 import aiohttp
@@ -7,7 +8,7 @@ from yarl import URL
 
 from athlete.ledger import schedules
 from athlete.redaction import PLACEHOLDER
-from athlete_hosts.web import api, chat, guard, live, markdown
+from athlete_hosts.web import api, chat, guard, live, markdown, workflows
 from tests.fakes.model import KEY, Say, use
 from tests.fakes.server import until
 
@@ -18,7 +19,7 @@ async def status(client, path="/api/summary", method="GET", **headers):
 
 
 async def test_no_route_answers_without_the_token(dashboard):
-    for route in (*api.routes, *chat.routes, *live.routes):
+    for route in (*api.routes, *chat.routes, *live.routes, *workflows.routes):
         path = re.sub(r"\{(?:\w+:)?(\w+)[^}]*\}", r"\1", route.path)
         assert await status(dashboard.stranger, path, route.method) == 401, path
     for wrong in ("", dashboard.token[:-1], dashboard.token + "x", "令牌"):
@@ -87,6 +88,7 @@ async def test_bad_requests_are_explained_and_leave_nothing_behind(dashboard, mo
         (dashboard.say(session, "", [("a", b"a")] * 21), "20 files"),
         (dashboard.say(session, "x" * 4_000_001), "too long"),
         (dashboard.say(session, " "), "empty"),
+        (dashboard.ask("POST", "workflows/1/edit", data=io.BytesIO(bytes(1 << 21))), "too long"),
         (dashboard.say("gone", "hello"), "no session"),
         (dashboard.ask("POST", f"sessions/{session}/messages?key=k", json={}), "multipart"),
         (dashboard.ask("POST", f"sessions/{session}/messages?key=k", **broken), "whole"),

@@ -9,7 +9,7 @@ from athlete.config import Home, Settings
 from athlete.ledger import outbox
 from athlete.messages import Route
 from athlete_hosts.chat.host import run_host
-from athlete_hosts.weixin import connect, courier
+from athlete_hosts.weixin import connect, courier, login
 from athlete_hosts.weixin.messenger import Weixin
 from tests.fakes.server import until
 from tests.fakes.weixin import GUEST, OWNER, TOKEN, FakeCdn, FakeWebhook, FakeWeixin
@@ -37,18 +37,23 @@ def install(weixin, webhook, install):
     return install
 
 
+@pytest.fixture(autouse=True)
+def quick_scan(monkeypatch):
+    monkeypatch.setattr(login, "_BETWEEN_POLLS", 0)
+
+
 @pytest.fixture
-def serve(install, weixin):
-    """Starts `athlete serve`, already logged in, for the owner and one guest."""
+def logged_in(install):
+    """For the owner and one guest."""
     install.env["ATHLETE_WEIXIN__TOKEN"] = TOKEN
     install.env["ATHLETE_WEIXIN__ALLOWED_USERS"] = f"{OWNER},{GUEST}"
 
+
+@pytest.fixture
+def serve(logged_in, inside, weixin):
     async def start():
-        polls = len(weixin.calls["getupdates"])
-        process = await install.start("serve")
-        await until(lambda: weixin.calls["getupdates"][polls:] or process.child.returncode)
-        assert process.child.returncode is None, process.err
-        return process
+        await inside.serve()
+        await weixin.called("getupdates")
 
     return start
 

@@ -13,7 +13,7 @@ from tests.fakes.weixin import OWNER, TOKEN, FakeCdn, FakeWeixin
 SECOND_TOKEN = "other-bot-token-9876543210"
 
 
-async def test_login_follows_every_status_with_no_terminal_and_no_model(install, weixin):
+async def test_login_follows_every_status_with_no_terminal_and_no_model(cli, install, weixin):
     install.env = {name: value for name, value in install.env.items() if "PROVIDER" not in name}
     elsewhere = f"127.0.0.1:{weixin.cdn.port}"
     weixin.statuses = [
@@ -34,7 +34,7 @@ async def test_login_follows_every_status_with_no_terminal_and_no_model(install,
     assert TOKEN not in done.out + done.err
 
     weixin.statuses = ["binded_redirect"]
-    again = await install.run("weixin", "login")
+    again = await cli("weixin", "login")
     assert again.code == 0 and "already connected" in again.out
     assert weixin.calls["get_bot_qrcode"][-1] == {"local_token_list": [TOKEN]}
     assert TOKEN in (install.home / ".env").read_text()
@@ -51,21 +51,21 @@ async def test_a_login_that_cannot_finish_says_why(install, weixin, statuses, co
     assert not (install.home / ".env").exists()
 
 
-async def test_login_refuses_a_server_that_is_neither_wechats_nor_configured(install, weixin):
+async def test_login_refuses_a_server_that_is_neither_wechats_nor_configured(cli, install, weixin):
     async with FakeWeixin(FakeCdn()) as other:
         weixin.statuses = [{"status": "confirmed", "baseurl": other.url}]
-        done = await install.run("weixin", "login")
+        done = await cli("weixin", "login")
     assert done.code == 1 and "not one of WeChat's servers" in done.err
     assert not other.calls and not (install.home / ".env").exists()
 
 
 async def test_a_running_serve_reports_an_expiry_once_and_follows_login_and_logout(
-    install, weixin, webhook, model
+    cli, install, weixin, webhook, model
 ):
     async def status():
-        return json.dumps((await install.run("status", "--json")).json)
+        return json.dumps((await cli("status", "--json")).json)
 
-    await install.run("weixin", "login")
+    await cli("weixin", "login")
     serve = await install.start("weixin", "serve")
     model.will(slow := Say("The secret answer", wait=asyncio.Event()))
     weixin.write("a question")
@@ -82,7 +82,7 @@ async def test_a_running_serve_reports_an_expiry_once_and_follows_login_and_logo
     # The server dislikes the dead token, and the new login lives on another host.
     weixin.scripted["get_bot_qrcode"] = [{"ret": -3}]
     weixin.statuses = [{"status": "confirmed", "baseurl": weixin.cdn.url}]
-    assert (await install.run("weixin", "login")).code == 0
+    assert (await cli("weixin", "login")).code == 0
     poll = await weixin.called("getupdates", polls + 1)
     assert (poll["token"], poll["get_updates_buf"]) == (SECOND_TOKEN, "")
     assert poll["host"] == f"127.0.0.1:{weixin.cdn.port}"
@@ -90,7 +90,7 @@ async def test_a_running_serve_reports_an_expiry_once_and_follows_login_and_logo
     assert (first.user, first.text) == (OWNER, "The secret answer")
     await weixin.shows("I am back")
 
-    assert (await install.run("weixin", "logout")).code == 0
+    assert (await cli("weixin", "logout")).code == 0
     assert SECOND_TOKEN not in (install.home / ".env").read_text()
     assert "logged out" in await status()
     ended = await serve.kill(signal.SIGTERM)

@@ -1,4 +1,4 @@
-"""A schedule and WeChat's window, with a real `athlete serve`."""
+"""A schedule and WeChat's window."""
 
 import time
 from datetime import UTC, datetime

@@ -1,4 +1,4 @@
-"""Conversations with a real `athlete serve`."""
+"""Talking to Athlete through WeChat."""
 
 import asyncio
 import hashlib
@@ -21,8 +21,11 @@ def stored(install, data):
     return [path.name for path in files if path.read_bytes() == data]
 
 
-async def test_only_private_messages_from_admitted_people_reach_the_model(serve, weixin, model):
-    process = await serve()
+async def test_only_private_messages_from_admitted_people_reach_the_model(
+    logged_in, install, weixin, model
+):
+    process = await install.start("serve")
+    await weixin.called("getupdates")
     weixin.write("outsider: a stranger", user=STRANGER)
     weixin.write("outsider: a group", group_id="g1@chatroom")
     weixin.write("outsider: an echo of the bot", message_type=2)
@@ -133,16 +136,27 @@ async def test_media_of_every_kind_arrives_intact(serve, install, weixin, model)
         assert name.endswith(suffix)
 
 
+async def test_files_over_the_limits_are_refused_both_ways(serve, install, weixin, model):
+    await serve()
+    with (install.workspace / "dump.sql").open("wb") as dump:
+        dump.truncate(50_000_001)
+    model.will(use("send_file", path="dump.sql"))
+    await weixin.ask(weixin.media("file", b"", file_name="film.mkv", len=(100 << 20) + 1), "swap")
+    assert "over this channel's limit of 104.9 MB" in model.heard()[0]
+    assert "over the 50 MB limit" in model.heard("tool")[0] and not weixin.cdn.requests
+
+
 async def test_a_kill_repeats_no_message_and_forgets_neither_cursor_nor_count(
-    serve, install, weixin, model
+    lives, logged_in, install, weixin, model
 ):
-    process = await serve()
+    lives.start()
+    await weixin.called("getupdates")
     weixin.stall = asyncio.Event()
     await weixin.ask("hello")
-    await process.kill()
+    await lives.kill()
 
     weixin.stall, polls = None, len(weixin.calls["getupdates"])
-    await install.start("serve")
+    lives.start()
     await until(lambda: install.rows("select 1 from outbox where status = 'sent'"))
     assert (await weixin.called("getupdates", polls + 1))["get_updates_buf"]
     assert len(weixin.calls["sendmessage"]) == 2

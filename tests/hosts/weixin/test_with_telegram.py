@@ -17,7 +17,7 @@ async def telegram():
 
 
 async def test_the_owner_has_one_conversation_and_is_reached_wherever_possible(
-    telegram, install, weixin, model
+    cli, lives, telegram, install, weixin, model
 ):
     owner = telegram.person(1001, "Olive")
     install.env |= {
@@ -25,8 +25,8 @@ async def test_the_owner_has_one_conversation_and_is_reached_wherever_possible(
         "ATHLETE_TELEGRAM__API_URL": telegram.url,
         "ATHLETE_TELEGRAM__ALLOWED_USERS": str(owner.id),
     }
-    await install.run("weixin", "login")
-    await install.start("serve")
+    await cli("weixin", "login")
+    lives.start()
     await weixin.called("getupdates")
 
     # Work begun on Telegram is answered on WeChat, where the owner last wrote.
