@@ -73,7 +73,7 @@ def rows(
         found = [it for it, _ in matches[:limit]]
     else:
         found = facts.newest(tx, person, limit, only_candidates=only_candidates)
-    revisions = facts.revisions(tx, person)
+    revisions = facts.revisions(tx, person, found)
     return [_row(desk, it, revisions.get(it.id, [])) for it in found]
 
 

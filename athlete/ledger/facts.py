@@ -4,8 +4,9 @@ A function is given a person or one of their sessions, and reaches nobody else's
 """
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, fields
+from itertools import product
 from typing import Literal
 
 from sqlalchemy import ColumnElement, bindparam, delete, func, insert, or_, select, update
@@ -18,6 +19,7 @@ from athlete.ledger.store import Ledger, Tx
 
 MOST = 200_000  # of one person
 _DELETED_AT_ONCE = 50
+_IDS_AT_ONCE = 500
 _LONGEST_QUERY = 2_000
 _SHORTLIST = 25
 _CURRENT = ("confirmed", "candidate")
@@ -51,7 +53,6 @@ class Fact:
 
 
 _SELECT = select(*(facts.c[it.name] for it in fields(Fact)))
-_IS_CURRENT = facts.c.status.in_(_CURRENT)
 _CHOSEN = _SELECT.where(facts.c.id.in_(bindparam("ids", expanding=True)))
 _ADD = insert(facts)
 _CHANGE = update(facts).where(facts.c.id == bindparam("fact"))
@@ -102,8 +103,11 @@ def get(tx: Tx, person: int, fact: int) -> Fact:
 
 
 def newest(tx: Tx, person: int, limit: int | None, *, only_candidates: bool = False) -> list[Fact]:
-    wanted = facts.c.status == "candidate" if only_candidates else _IS_CURRENT
-    return _where(tx, person, wanted, limit=limit)
+    """The index has each kind in order. Asked for together, all of them would be sorted."""
+    found: list[Fact] = []
+    for status, always in product(["candidate"] if only_candidates else _CURRENT, (True, False)):
+        found += _where(tx, person, facts.c.status == status, facts.c.always == always, limit=limit)
+    return sorted(found, key=lambda it: it.id, reverse=True)[:limit]
 
 
 def count_candidates(tx: Tx, person: int) -> int:
@@ -116,11 +120,12 @@ def confirmed_in(tx: Tx, session: str) -> list[int]:
     return sorted(tx.run(query).scalars())
 
 
-def revisions(tx: Tx, person: int) -> dict[int | None, list[Fact]]:
-    """What each fact has superseded, oldest first."""
+def revisions(tx: Tx, person: int, current: Sequence[Fact]) -> dict[int | None, list[Fact]]:
+    """What each has superseded, oldest first."""
     found: dict[int | None, list[Fact]] = {}
-    for it in reversed(_where(tx, person, facts.c.status == "superseded")):
-        found.setdefault(it.successor, []).append(it)
+    for start in range(0, len(current), _IDS_AT_ONCE):
+        for it in reversed(superseded_by(tx, person, current[start : start + _IDS_AT_ONCE])):
+            found.setdefault(it.successor, []).append(it)
     return found
 
 

@@ -18,10 +18,15 @@ _LONGEST = 20_000  # characters of one message
 NEWEST = 100  # messages for each term
 
 _ADD = dialect.insert_new(said_terms)
+# Not a join, which SQLite would begin at the sessions, reading every message that waits.
+_PERSON = (
+    select(sessions.c.person_id)
+    .where(sessions.c.id == said.c.session_id, sessions.c.lead_id.is_(None))
+    .scalar_subquery()
+)
 _WAITING = (
-    select(said.c.id, said.c.text, sessions.c.person_id)
-    .join(sessions, sessions.c.id == said.c.session_id)
-    .where(said.c.id > bindparam("after"), sessions.c.lead_id.is_(None))
+    select(said.c.id, said.c.text, _PERSON)
+    .where(said.c.id > bindparam("after"), _PERSON.is_not(None))
     .order_by(said.c.id)
     .limit(_MOST_SCANNED)
 )
