@@ -154,6 +154,8 @@ async def _from_pipe(chat: Conversation) -> None:
 
 async def _next_line() -> str | None:
     """None when the person leaves."""
+    if not sys.stdin:
+        return None
     stdin = io.FileIO(sys.stdin.fileno(), closefd=False)  # unbuffered: it holds no lock at exit
     while data := await in_daemon_thread(stdin.readline):
         if line := (decode(data) or "").strip():

@@ -53,7 +53,8 @@ def write(session: Session, history: journal.Timed, folder: Path, with_files: bo
 def _packed(folder: Path) -> dict[str, str]:
     found = (path for top in form.FOLDERS for path in (folder / top).rglob("*"))
     files = sorted(path for path in found if path.is_file() and path.resolve() == path)
-    if len(files) > form.MOST_FILES or sum(path.stat().st_size for path in files) > LARGEST:
+    in_base64 = sum(path.stat().st_size for path in files) * 4 / 3
+    if len(files) > form.MOST_FILES or in_base64 > LARGEST:
         raise _too_large()
     packed = {}
     for path in files:

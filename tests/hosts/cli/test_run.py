@@ -1,6 +1,8 @@
 import asyncio
+import shlex
 import signal
 import stat
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import pytest
 
 from tests.fakes.model import KEY, Fail, Say, use
 from tests.fakes.server import until
+from tests.install import COMMAND
 from tests.processes import WAIT_FOR_GO, all_dead, is_alive, process_in
 
 pytestmark = pytest.mark.usefixtures("forked")
@@ -150,3 +153,14 @@ async def test_athletes_own_code_is_not_taken_for_a_workspace(install):
     del install.env["ATHLETE_WORKSPACE"]
     ran = await install.run("run", "hello", cwd=Path(__file__).parents[3])
     assert "so the workspace is" in ran.err
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs /dev/full")
+async def test_output_that_cannot_be_written_is_an_error_and_no_input_is_none(install):
+    def shell(line):
+        command = f"{shlex.quote(COMMAND)} {line}"
+        return subprocess.run(command, shell=True, env=install.env, capture_output=True, text=True)
+
+    full = shell("config path > /dev/full")
+    assert full.returncode == 1 and "Free some disk space" in full.stderr
+    assert shell("--plain <&-").returncode == 0
