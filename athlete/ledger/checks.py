@@ -62,8 +62,8 @@ def record(tx: Tx, session: str, **facts: object) -> None:
     tx.run(insert(checks), session_id=session, at=tx.now, stale=False, **facts)
 
 
-def forget(tx: Tx, session: str) -> None:
-    tx.run(delete(checks).where(checks.c.session_id == session))
+def forget(tx: Tx, session: str, command: str) -> None:
+    tx.run(delete(checks).where(checks.c.session_id == session, checks.c.command == command))
 
 
 def _latest(tx: Tx, *conditions: ColumnElement[bool]) -> Evidence | None:

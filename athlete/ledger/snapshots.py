@@ -49,6 +49,12 @@ _BEGIN = insert(spans).values(undone=False, account="due").returning(spans)
 _CHANGE = update(spans).where(spans.c.id == bindparam("span"))
 _IS_OPEN = spans.c.before.is_not(None) & spans.c.after.is_(None)
 _MAY_DIFFER = or_(spans.c.after.is_(None), spans.c.before != spans.c.after)
+_JOB_SINCE = (
+    select(executions.c.id)
+    .where(executions.c.session_id == bindparam("session"), executions.c.kind == "job")
+    .where(executions.c.ended_at.is_(None) | (executions.c.ended_at >= bindparam("moment")))
+    .limit(1)
+)
 
 
 def _where(tx: Tx, *conditions: ColumnElement[bool]) -> list[Span]:
@@ -112,6 +118,10 @@ def latest_session(tx: Tx, person: int, root: Path, *, undone: bool) -> str | No
     query = select(spans.c.session_id).join(sessions).where(*theirs, _MAY_DIFFER)
     query = query.where(spans.c.workspace == str(root), spans.c.undone == undone)
     return tx.run(query.order_by(*_latest_first(undone)).limit(1)).scalar()
+
+
+def had_job_since(tx: Tx, session: str, moment: float) -> bool:
+    return tx.run(_JOB_SINCE, session=session, moment=moment).first() is not None
 
 
 def had_company(tx: Tx, span: Span) -> bool:

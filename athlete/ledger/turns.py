@@ -237,10 +237,14 @@ def _stop_foreground(tx: Tx, session: str) -> None:
 def _end(tx: Tx, session: str, status: str, outcome: str | None = None) -> bool:
     if turn := open_turn(tx, session):
         move(tx, executions, turn.id, status, outcome=outcome)
-        calls = journal.open_calls(entry for _, entry in journal.newest_first(tx, session))
-        text = "Cut short. If it had started, some of its effects may remain."
-        journal.append(tx, session, *(Result(call.id, text, failed=True) for call in calls))
+        close_calls(tx, session)
     return turn is not None
+
+
+def close_calls(tx: Tx, session: str) -> None:
+    calls = journal.open_calls(entry for _, entry in journal.newest_first(tx, session))
+    text = "Cut short. If it had started, some of its effects may remain."
+    journal.append(tx, session, *(Result(call.id, text, failed=True) for call in calls))
 
 
 class Turn:

@@ -85,6 +85,10 @@ def become(tx: Tx, /, worktree: Worktree, status: Status, **values: object) -> N
         raise ValueError(f"worktree {worktree.id} cannot go from {worktree.status} to {status}")
 
 
+def start_from(tx: Tx, worktree: Worktree, snapshot: str) -> None:
+    become(tx, worktree, "new", origin=snapshot, base=snapshot, tip=snapshot, conflicts={})
+
+
 def change(tx: Tx, /, worktree: Worktree, **values: object) -> None:
     tx.run(update(worktrees).where(worktrees.c.id == worktree.id), **values)
 

@@ -85,10 +85,11 @@ def claimed_by_lead(tx: Tx, lead: str) -> list[tasks.Task]:
     return [it for it in unended if it.executor == "lead" and it.status == "active" and it.report]
 
 
-def begin(tx: Tx, turn: Turn, command: str, timeout: int | None = None, **more: object) -> None:
-    arguments = {"command": command} | ({"timeout": timeout} if timeout else {}) | more
-    call = Call(CHECK + new_call_id(), CHECK, json.dumps(arguments, ensure_ascii=False))
-    journal.append(tx, turn.session.id, Reply(calls=(call,)))
+def begin(tx: Tx, session: str, command: str, *, id_prefix: str = CHECK, **more: object) -> None:
+    """`more` are further arguments of `run_shell`."""
+    arguments = {"command": command} | {name: it for name, it in more.items() if it}
+    call = Call(id_prefix + new_call_id(), CHECK, json.dumps(arguments, ensure_ascii=False))
+    journal.append(tx, session, Reply(calls=(call,)))
 
 
 def since_the_claim(tx: Tx, turn: Turn) -> dict[str, Evidence | Result]:

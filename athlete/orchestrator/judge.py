@@ -47,19 +47,12 @@ class Judge:
         for command in filter(None, (task.command, task.check)):
             match ran.get(command):
                 case None:
-                    checking.begin(
-                        tx, turn, command, task.timeout if command == task.command else None
-                    )
+                    timeout = task.timeout if command == task.command else None
+                    checking.begin(tx, turn.session.id, command, timeout=timeout)
                     return False
                 case Result(text=why):
-                    return _finish(
-                        tx,
-                        turn,
-                        task,
-                        "failed",
-                        tr("`{command}` could not be run. {why}", command=command, why=why),
-                        report,
-                    )
+                    reason = tr("`{command}` could not be run. {why}", command=command, why=why)
+                    return _finish(tx, turn, task, "failed", reason, report)
                 case Evidence() as evidence:
                     report = evidence.output if command == task.command else report
                     if evidence.passed:

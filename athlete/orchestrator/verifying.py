@@ -84,16 +84,11 @@ class Verifier:
         for task in checking.claimed_by_lead(tx, turn.session.id):
             match ran.get(task.check or ""):
                 case None:
-                    checking.begin(tx, turn, task.check or "")
+                    checking.begin(tx, turn.session.id, task.check or "")
                     return False
                 case Result(text=why):
-                    tasks.end(
-                        tx,
-                        task,
-                        "failed",
-                        tr("Its check could not be run. {why}", why=why),
-                        task.report,
-                    )
+                    reason = tr("Its check could not be run. {why}", why=why)
+                    tasks.end(tx, task, "failed", reason, task.report)
                 case Evidence(passed=True):
                     tasks.end(tx, task, "done", checking.grounds(task), task.report)
                 case Evidence() as evidence if checking.may_try_again(tx, self.settings, task):
@@ -170,9 +165,7 @@ class Verifier:
 
 def _compare(store: Store, spans: Sequence[Span]) -> tuple[Receipt, bytes]:
     """What the spans changed, and the project's file as it was, if that is among it."""
-    if any(it.is_open for it in spans):
-        now = store.take().tree
-        spans = [replace(it, after=now) if it.is_open else it for it in spans]
+    spans = store.up_to_now(spans)
     worked = [it for it in spans if it.account != "check"]
     changes = store.changes(worked)
     during_checks = store.changes([it for it in spans if it.account == "check"])
@@ -206,7 +199,7 @@ def _run(tx: Tx, turn: Turn, commands: Sequence[str]) -> list[Finding] | None:
             case Evidence() as it if not it.stale or checking.times_run(turn, command) > 1:
                 findings.append(Finding.of(it))
             case _:
-                checking.begin(tx, turn, command)
+                checking.begin(tx, turn.session.id, command)
                 return None
     return findings
 

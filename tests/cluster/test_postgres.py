@@ -73,7 +73,7 @@ async def test_an_outage_is_named_and_passes_by_itself(inside, postgres_server):
 
 
 @pytest.mark.parametrize("database", ["sqlite"])
-async def test_a_ledger_is_copied_whole_and_goes_on(inside, install, team, postgres_server):
+async def test_a_ledger_is_copied_whole_and_goes_on(inside, install, team, postgres_server, cli):
     team.will("lead", use("remember", text="The budget is 预算 42", quote="The budget is 预算 42"))
     team.delegates({"name": "odd", "command": r"printf 'a\0b'"})
     await inside.ask("The budget is 预算 42")
@@ -81,11 +81,11 @@ async def test_a_ledger_is_copied_whole_and_goes_on(inside, install, team, postg
     await inside.at_rest()
     before = await inside.athlete.sessions()
     install.env["ATHLETE_LEDGER__URL"] = postgres_server.url(postgres_server.create())
-    assert "Stop it" in (await install.run("ledger", "copy")).err
+    assert "Stop it" in (await cli("ledger", "copy")).err
     await inside.close()
 
     assert "Copied and verified" in (await install.run("ledger", "copy")).out
-    assert "is in use already" in (await install.run("ledger", "copy")).err
+    assert "is in use already" in (await cli("ledger", "copy")).err
     await inside.start()
     assert await inside.athlete.sessions() == before
     team.will("lead", use("recall", query="预算"), "Recalled")

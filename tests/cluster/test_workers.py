@@ -4,15 +4,17 @@ import signal
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from athlete.workspace.process import MARK
-from tests.fakes.model import Say, use
+from tests.fakes.model import Fail, Say, use
 from tests.fakes.server import until
 from tests.processes import WAIT_FOR_GO, all_dead, process_in
 from tests.repository import make_repository, write
 from tests.team import board
 
-IMPATIENT = {"ATHLETE_LEDGER__PATIENCE": "4"}
+# A coordinator calls no machine silent until it has itself been in touch for this long.
+IMPATIENT = {"ATHLETE_LEDGER__PATIENCE": "2"}
 
 
 async def ended(inside, count=1):
@@ -90,7 +92,7 @@ async def test_a_sandboxed_machine_needs_no_path_of_ours_and_keeps_what_cannot_t
 
 
 async def test_a_check_gets_the_slot_of_a_task_that_waits_for_it(inside, team, machine):
-    await machine(ATHLETE_PERMISSIONS__PROFILE="workspace-write").work("--slots", "1")
+    await machine(ATHLETE_PERMISSIONS__PROFILE="workspace-write").work_inside(slots=1)
     team.delegates(*({"name": it, "check": f"cat {it}", "timeout": 600} for it in "ab"))
     go, rows = asyncio.Event(), inside.install.rows
     for name in "ab":
@@ -109,7 +111,7 @@ async def test_a_check_gets_the_slot_of_a_task_that_waits_for_it(inside, team, m
 async def test_a_check_whose_machine_is_gone_holds_up_no_other_merge(inside, team, machine):
     make_repository(inside.workspace)
     inside.install.env |= IMPATIENT
-    gpu = await machine(**IMPATIENT).work("--label", "gpu", "--exclusive")
+    gpu = await machine().work("--label", "gpu", "--exclusive")
     team.delegates(
         {"name": "far", "label": "gpu", "check": "echo $$ > pid; sleep 60"},
         {"name": "near", "worktree": True},
@@ -119,7 +121,7 @@ async def test_a_check_whose_machine_is_gone_holds_up_no_other_merge(inside, tea
     await inside.ask("go")
     [copy] = await until(lambda: gpu.copies)
     check = await process_in(copy / "pid")
-    await gpu.worker.kill()
+    await gpu.dies()
     check.kill()
     go.set()
     assert (await ended(inside))["near"]["status"] == "done"
@@ -134,7 +136,7 @@ async def test_a_check_whose_machine_is_gone_holds_up_no_other_merge(inside, tea
 
 async def test_a_conflict_and_a_failed_check_go_back_to_the_machine(inside, team, machine):
     make_repository(inside.workspace)
-    await machine().work()
+    await machine().work_inside()
     team.delegates({"name": "edit", "check": "grep -q three list.txt"})
 
     def meanwhile(_):
@@ -161,7 +163,7 @@ async def test_a_machines_ceiling_approvals_the_budget_and_stop_all_hold(inside,
     team.will("slow", writes("draft.txt", "kept"))
     team.will("slow", use("run_shell", command=f"echo $$ > pid; {WAIT_FOR_GO}"))
     inside.install.rows("UPDATE budget_days SET tokens = 99999")
-    await careful.work("--label", "gpu")
+    await careful.work_inside("gpu")
     assert "budget has run out" in await inside.hears()
     await inside.say("/approve")
     while "allow `run_shell`" not in await inside.hears():
@@ -180,7 +182,7 @@ async def test_a_machines_ceiling_approvals_the_budget_and_stop_all_hold(inside,
 
 async def test_a_silent_machines_task_goes_on_elsewhere_and_it_is_fenced(inside, team, machine):
     inside.install.env |= IMPATIENT
-    first = await machine(**IMPATIENT).work()
+    first = await machine(ATHLETE_LEDGER__PATIENCE="4").work()
     team.delegates({"name": "long", "check": "cat one.txt two.txt"})
     team.will(
         "long",
@@ -190,7 +192,7 @@ async def test_a_silent_machines_task_goes_on_elsewhere_and_it_is_fenced(inside,
     team.will("long", writes("two.txt", "2"), "Finished")
     await inside.ask("go")
     await until(lambda: len(team.requests["long"]) == 2)
-    await machine().work()
+    await machine().work_inside()
     first.worker.child.send_signal(signal.SIGSTOP)
     go.set()
     assert (await ended(inside))["long"]["evidence"]["output"] == "12"
@@ -214,7 +216,6 @@ async def test_a_restarted_machine_rejoins_its_job_and_a_lost_one_fails_it(insid
     [copy] = await until(lambda: only.copies)
     await process_in(copy / "pid")
     await only.worker.kill()
-    only.env |= IMPATIENT
     await only.work()
     (copy / "go").touch()
     assert (await ended(inside))["a"]["status"] == "done"
@@ -222,10 +223,10 @@ async def test_a_restarted_machine_rejoins_its_job_and_a_lost_one_fails_it(insid
 
     running = "SELECT 1 FROM executions WHERE kind = 'job' AND status = 'running'"
     await until(lambda: inside.install.rows(running))
-    await only.worker.kill()
+    await only.dies()
     lost = (await ended(inside, 2))["b"]
     assert lost["status"] == "failed" and "went away in the middle of a change" in lost["reason"]
-    await only.work()
+    await only.work_inside()
     [copy] = (it for it in only.copies if it.parent.name == lost["worker"])
     await until(lambda: not any(it.startswith(lost["worker"]) for it in marks()))
     assert (copy / "pid").exists()
@@ -247,11 +248,67 @@ async def test_with_no_machine_left_the_coordinator_carries_on(inside, team, mac
     # Back in the home that they share, it clears away its leavings and spares that command.
     [began] = await until(lambda: list(inside.athlete.home.sessions.glob("*/worktree/began")))
     (leavings := inside.athlete.home.copies / "other").mkdir()
-    await only.work()
+    await only.work_inside()
     await until(lambda: not leavings.exists())
     began.with_name("go").touch()
     assert (await ended(inside))["long"]["status"] == "done"
     assert (inside.workspace / "two.txt").read_text() == "1"
+
+
+def set_up_by(inside, command):
+    make_repository(inside.workspace)
+    write(inside.workspace, {".athlete/project.json": json.dumps({"setup": command})})
+
+
+@pytest.mark.parametrize("to", ["another", "coordinator"])
+async def test_a_task_that_moves_is_set_up_again_before_it_goes_on(inside, team, machine, to):
+    set_up_by(inside, "mkdir .venv; echo installed > .venv/tool")
+    first = await machine().work_inside()
+    team.delegates({"name": "long", "check": "cat one.txt .venv/tool"})
+    team.will("long", writes("one.txt", "1"), Say(wait=asyncio.Event()))
+    team.will("long", use("read_file", path=".venv/tool"))
+    await inside.ask("go")
+    await until(lambda: len(team.requests["long"]) == 2)
+    if to == "another":
+        await machine().work_inside()
+    await first.close()
+    assert (await ended(inside))["long"]["evidence"]["output"] == "1installed"
+    assert "installed" in team.heard("long", "tool")[-1]
+
+
+async def test_a_check_that_moves_is_set_up_for_and_its_report_stands(inside, team, machine):
+    set_up_by(inside, "mkdir .venv; echo installed > .venv/tool")
+    first = await machine().work_inside()
+    check = "case $PWD in */machine-0/*) echo $$ > pid; exec sleep 60; esac; cat one.txt .venv/tool"
+    team.delegates({"name": "long", "check": check})
+    team.will("long", writes("one.txt", "1"), "Written")
+    await inside.ask("go")
+    [copy] = await until(lambda: first.copies)
+    running = await process_in(copy / "pid")
+    await machine().work_inside()
+    await first.close()
+    running.kill()
+    task = (await ended(inside))["long"]
+    assert (task["status"], task["report"]) == ("done", "Written")
+    assert task["evidence"]["output"] == "1installed" and len(team.requests["long"]) == 2
+    assert (inside.workspace / "one.txt").read_text() == "1"
+
+
+async def test_a_task_that_is_resumed_with_its_changes_is_set_up_again(inside, team, machine):
+    set_up_by(inside, "mkdir .venv; echo installed > .venv/tool")
+    only = await machine().work_inside()
+    team.delegates({"name": "long"})
+    team.will("long", writes("one.txt", "1"), Fail(400))
+    await inside.ask("go")
+    await until(lambda: inside.install.rows("SELECT 1 FROM worktrees WHERE status = 'left'"))
+    await until(lambda: not only.copies)
+    await inside.at_rest()
+    team.will("long", use("run_shell", command="cat .venv/tool >> one.txt"))
+    team.will("lead", use("load_skill", name="board"))
+    team.will("lead", use("task", action="resume", id="long", message="Go on"))
+    await inside.say("resume it")
+    await until(lambda: inside.install.rows("SELECT 1 FROM tasks WHERE status = 'done'"))
+    assert (inside.workspace / "one.txt").read_text() == "1installed\n"
 
 
 async def test_files_that_were_altered_on_the_way_are_refused(inside, team, machine):
@@ -261,7 +318,7 @@ async def test_files_that_were_altered_on_the_way_are_refused(inside, team, mach
         CREATE TRIGGER spoil BEFORE INSERT ON parcel_parts
         FOR EACH ROW WHEN (NEW.parcel_id > 1) EXECUTE FUNCTION spoil()
     """)
-    far = await machine().work()
+    far = await machine().work_inside()
     team.delegates({"name": "make", "command": "echo made > made.txt"})
     await inside.ask("go")
     assert "does not match its SHA-256" in (await ended(inside))["make"]["reason"]
@@ -274,6 +331,21 @@ async def test_files_that_were_altered_on_the_way_are_refused(inside, team, mach
     assert any((it / "made.txt").exists() for it in far.copies)  # the only good copy
     assert "Removed worktree 1" in await inside.athlete.worktrees.remove(1)
     assert not team.requests["look"]
+
+
+async def test_a_worker_stops_though_its_queue_misses_the_first_word(machine, monkeypatch):
+    connecting = asyncio.Event()
+
+    async def deaf_once(*_, **__):
+        connecting.set()
+        with suppress(asyncio.CancelledError):
+            await asyncio.Event().wait()
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr("procrastinate.App.run_worker_async", deaf_once)
+    only = await machine().work_inside()
+    await connecting.wait()
+    await asyncio.wait_for(only.close(), 30)
 
 
 async def test_only_one_machine_at_a_time_leads(inside, machine):

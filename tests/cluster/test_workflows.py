@@ -1,5 +1,4 @@
 import asyncio
-import signal
 
 from tests.fakes.model import Say, use
 from tests.fakes.server import until
@@ -19,7 +18,8 @@ async def test_stages_run_on_machines_that_each_answer_for_their_own_skills(insi
         draft={"label": "two", "skills": ["style"]},
         final={"label": "local"},
     )
-    await asyncio.gather(first.work("--label", "one"), second.work("--label", "two"))
+    await first.work_inside("one")
+    await second.work_inside("two")
     flow.will("outline", use("write_file", path="made.txt", content="made"), yields("Outlined"))
     await flow.begin()
     view = await flow.approve("outline")
@@ -43,11 +43,11 @@ async def test_a_stage_that_moves_is_verified_and_briefed_again_where_it_lands(i
     flow = Flow(inside)
     skill(inside.workspace / "skills", "style")
     flow.write({"style": await flow.pin(folder="skills/style")}, outline={"skills": ["style"]})
-    only = await machine().work()
+    only = await machine().work_inside()
     flow.will("outline", reads("notes"), Say(wait=asyncio.Event()), reads("notes"), yields("Moved"))
     await flow.tell("run flow.yaml")
     await until(lambda: len(flow.requests["outline"]) == 2)
-    await only.worker.kill(signal.SIGTERM)
+    await only.close()
     assert len(set(links(await flow.rests(), "outline")["execution"]["machines"])) == 2
     assert "The first notes" in flow.heard("outline", "tool")[-2]
     assert (await flow.door.content(1, "outline"))[1] == b"Moved"

@@ -28,8 +28,7 @@ from athlete.ledger.sessions import Session
 from athlete.ledger.turns import Turn
 from athlete.ledger.worktrees import Worktree
 from athlete.logs import log
-from athlete.orchestrator import checking
-from athlete.orchestrator.merging import queue
+from athlete.orchestrator.merging import queue, setting_up
 from athlete.threads import to_its_end
 from athlete.workspace import project
 from athlete.workspace.jobs import Jobs
@@ -83,13 +82,11 @@ class Keeper:
             if it.status not in ("new", "setup", "removed") and it.path.is_dir():
                 return await turn.commit(lambda tx: queue.step_aside(tx, turn.session))
             base = await to_its_end(trees.create, it.branch)
-            level = dict.fromkeys(("origin", "base", "tip"), base)
-            await turn.commit(lambda tx: worktrees.become(tx, it, "new", conflicts={}, **level))
+            await turn.commit(lambda tx: worktrees.start_from(tx, it, base))
             manifests = [] if setup else await to_its_end(trees.manifests, base)
         if not setup:
             await to_its_end(dependencies.copy, it.workspace, it.path, manifests)
-
-        return await turn.commit(lambda tx: begin_work(tx, turn, it, setup))
+        return await turn.commit(lambda tx: setting_up.begin_work(tx, it, setup))
 
     def on_event(self, event: Event) -> None:
         if isinstance(event, BoardChanged | Changed):
@@ -210,13 +207,6 @@ def assign(tx: Tx, home: Home, worker: Session) -> Worktree | None:
     elif not task:
         raise AthleteError(tr("Its task has ended."))
     return worktrees.of_worker(tx, worker.id)
-
-
-def begin_work(tx: Tx, turn: Turn, worktree: Worktree, setup: str | None) -> None:
-    worktrees.become(tx, worktree, "setup" if setup else "active")
-    if setup:  # as a claim, so that the loop comes to the judge before the model
-        turn.set_claim(tx, "")
-        checking.begin(tx, turn, setup)
 
 
 async def land(ledger: Ledger, trees: Trees, worktree: Worktree) -> None:

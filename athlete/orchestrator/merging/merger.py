@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from athlete.agent import roles
 from athlete.agent.loop import BeforeAnswer
 from athlete.config import Settings
 from athlete.errors import AthleteError
@@ -31,11 +30,10 @@ from athlete.ledger.turns import Turn
 from athlete.ledger.worktrees import Worktree
 from athlete.messages import Note
 from athlete.orchestrator import checking
-from athlete.orchestrator.merging import queue
+from athlete.orchestrator.merging import queue, setting_up
 from athlete.orchestrator.merging.keeper import Keeper
 from athlete.threads import to_its_end
 from athlete.tools import policy
-from athlete.workspace import project
 from athlete.workspace.snapshots import SnapshotError
 from athlete.workspace.worktrees import Trees
 
@@ -60,14 +58,14 @@ class Merger:
         if not turn.session.in_worktree:
             return await self.judge.examine(turn)
         seen, command_is_due = await turn.commit(partial(_standing, turn))
+        if seen.in_use and setting_up.is_under_way(turn):
+            await turn.commit(partial(self._follow_setup, turn, seen))
+            return False
         if not seen.in_use or seen.status in ("checking", "merged") or command_is_due:
             is_over = await self.judge.examine(turn)
             if not is_over and turn.claim is None:
                 await turn.commit(lambda tx: queue.step_aside(tx, turn.session))
             return is_over
-        if seen.status == "setup":
-            await turn.commit(partial(self._follow_setup, turn, seen))
-            return False
         if seen.status in ("active", "queued"):
             return await turn.commit(partial(_wait, turn, seen))
         try:
@@ -79,23 +77,9 @@ class Merger:
         return False
 
     def _follow_setup(self, turn: Turn, worktree: Worktree, tx: Tx) -> None:
-        """It is tried with no network first, because the network is for the person to allow."""
-        (call, result), *earlier = checking.trailing_checks(turn)
-        evidence = checks.of_call(tx, turn.session.id, call.id)
-        if evidence and evidence.passed:
-            checks.forget(tx, turn.session.id)  # it proves nothing about the task
-            worktrees.become(tx, worktree, "active")
-            return turn.set_claim(tx, "" if turn.session.role == roles.JOB else None)
         is_free = policy.profile_of(turn.session, self.settings) == "full-access"
-        if evidence and not (earlier or is_free or self.keeper.shell.sandbox.lack):
-            return checking.begin(tx, turn, evidence.command, access=["network"])
-        raise AthleteError(
-            tr(
-                "The set-up command in {file} failed in its worktree.\n{output}",
-                file=project.FILE,
-                output=result.text[-1500:],
-            )
-        )
+        is_confined = not (is_free or self.keeper.shell.sandbox.lack)
+        setting_up.follow(tx, turn, worktree, is_confined=is_confined)
 
     async def _update(self, turn: Turn, trees: Trees, it: Worktree) -> None:
         """Merge the workspace, as it now is, into the worktree."""
@@ -222,9 +206,7 @@ def _wait(turn: Turn, worktree: Worktree, tx: Tx) -> bool:
 
 
 async def _apply(turn: Turn, trees: Trees, it: Worktree) -> None:
-    if await to_its_end(
-        trees.apply, it.base, it.tip
-    ):  # edited in that very moment, or since a kill
+    if await to_its_end(trees.apply, it.base, it.tip):  # edited just now, or since a kill
         await turn.commit(partial(_go_round, replace(it, outcome=None)))
     else:
         await turn.commit(lambda tx: worktrees.become(tx, it, "merged", base=it.tip))

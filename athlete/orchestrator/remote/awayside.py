@@ -12,7 +12,7 @@ from athlete.config import Home, Settings
 from athlete.errors import AthleteError
 from athlete.files import remove
 from athlete.language import tr
-from athlete.ledger import Tx, jobs, parcels, postings, tasks, worktrees
+from athlete.ledger import Tx, jobs, parcels, postings, tasks, turns, worktrees
 from athlete.ledger.parcels import Parcel
 from athlete.ledger.postings import Posting
 from athlete.ledger.turns import Turn
@@ -67,7 +67,9 @@ class Awayside:
         await turn.commit(arrive)
 
     async def before_changes(self, turn: Turn) -> tuple[Path, ...]:
-        if not turn.claim:  # else it is a check, whose litter nobody wants
+        now = await turn.ledger.read(turns.open_turn, turn.session.id)
+        is_ours = now and (now.id, now.epoch) == (turn.id, turn.epoch)  # or its calls never run
+        if is_ours and not turn.claim:  # else it is a check, whose litter nobody wants
             self.copy_of(turn.session.id).with_name(_UNSENT).touch()
         return ()
 

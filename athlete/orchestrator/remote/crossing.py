@@ -6,6 +6,7 @@ from athlete.ledger import Tx, machines, postings, tasks, turns, worktrees
 from athlete.ledger.postings import Posting
 from athlete.ledger.turns import Turn
 from athlete.orchestrator import checking
+from athlete.orchestrator.merging import setting_up
 
 
 def posting_of(tx: Tx, turn: Turn) -> Posting:
@@ -19,7 +20,7 @@ def must_cross(tx: Tx, turn: Turn) -> bool:
     status = worktrees.of_worker(tx, turn.session.id).status
     if posting.label == machines.LOCAL or not task:
         return False
-    if turn.claim is None or turn.journal.open_calls() or status == "setup":
+    if turn.claim is None or turn.journal.open_calls() or setting_up.is_under_way(turn):
         return not posting.away
     if status == "merged":  # all that is left is to say so
         return False

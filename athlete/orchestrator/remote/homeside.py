@@ -6,14 +6,14 @@ from athlete.agent import roles
 from athlete.agent.loop import BeforeAnswer
 from athlete.errors import AthleteError
 from athlete.language import tr
-from athlete.ledger import Tx, parcels, postings, sessions, tasks, worktrees
+from athlete.ledger import Tx, parcels, postings, sessions, worktrees
 from athlete.ledger.parcels import Parcel
 from athlete.ledger.turns import Turn
 from athlete.ledger.worktrees import Worktree
-from athlete.orchestrator.merging.keeper import Keeper, assign, begin_work, land
+from athlete.orchestrator.merging import setting_up
+from athlete.orchestrator.merging.keeper import Keeper, assign, land
 from athlete.orchestrator.remote.crossing import cross, must_cross, posting_of
 from athlete.threads import to_its_end
-from athlete.workspace import project
 from athlete.workspace.snapshots import SnapshotError
 from athlete.workspace.worktrees import shipping
 
@@ -70,7 +70,6 @@ class Homeside:
 
     async def _send_workspace(self, turn: Turn, seen: Worktree) -> None:
         """No worktree is made here until there is something to merge."""
-        setup = project.load(seen.workspace).setup
         async with self.keeper.opened(seen) as (trees, it):
             base = (await to_its_end(trees.store.take)).tree
             parcel = await turn.ledger.read(parcels.latest_of, it.workspace)
@@ -79,10 +78,9 @@ class Homeside:
                 parcel = await shipping.send(trees.store.git, turn, tree, parcel, snapshot=base)
 
             def send(tx: Tx) -> None:
-                level = dict.fromkeys(("origin", "base", "tip"), base)
-                worktrees.become(tx, it, "new", conflicts={}, **level)
-                task = tasks.held_by(tx, it.session)
-                begin_work(tx, turn, it, setup if task and (task.writes or task.command) else None)
+                worktrees.start_from(tx, it, base)
+                command = setting_up.command_for(tx, it.session, it.workspace)
+                setting_up.begin_work(tx, it, command)
                 cross(tx, turn, parcel_id=parcel.id)
 
             await turn.commit(send)
@@ -100,5 +98,12 @@ class Homeside:
         async with self.keeper.opened(seen) as (trees, it):
             tree = await to_its_end(trees.copied_part, (await to_its_end(trees.whole, it.tip)).tree)
             parcel = await shipping.send(trees.store.git, turn, tree, parent, session_id=it.session)
-        await turn.commit(lambda tx: cross(tx, turn, parcel_id=parcel.id))
+
+        def send(tx: Tx) -> None:
+            is_resumed = not parent and turn.claim is None  # and so bound for any machine
+            if is_resumed and (command := setting_up.command_for(tx, it.session, it.workspace)):
+                setting_up.begin(tx, it.session, command)
+            cross(tx, turn, parcel_id=parcel.id)
+
+        await turn.commit(send)
         return True

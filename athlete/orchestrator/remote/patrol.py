@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from athlete.errors import UsageError
 from athlete.events import Bus, Changed, Wake
 from athlete.language import tr
 from athlete.ledger import (
@@ -17,17 +18,19 @@ from athlete.ledger import (
     postings,
     sessions,
     turns,
+    worktrees,
 )
 from athlete.ledger.machines import Worker
 from athlete.ledger.postings import Posting
 from athlete.messages import Call, Note, Reply, new_call_id
+from athlete.orchestrator.merging import queue, setting_up
 from athlete.orchestrator.remote import placing
 from athlete.tools.registry import LOADER
 
 _ROUND_SECONDS = 1
 _MOVED = (
     "Your machine went away, and you now run on another. Your changes came along. Git-ignored "
-    "files, installed dependencies and saved output did not."
+    "files, saved output and whatever you installed yourself did not."
 )
 
 
@@ -82,6 +85,7 @@ def _recall(tx: Tx, posting: Posting, up: Sequence[Worker], recent: Sequence[Wor
             )
             return turns.fail(tx, sessions.get(tx, session), reason)
         _move(tx, posting, is_answered=turn.claim is not None)
+        _set_up_again(tx, session)
     elif posting.machine or posting.label or any(machines.ANY in it.labels for it in up):
         return postings.defer(tx, posting, turn.id)
     else:  # it asked for no label, and no worker is left
@@ -104,3 +108,17 @@ def _move(tx: Tx, posting: Posting, *, is_answered: bool) -> None:
         calls = [Call(new_call_id(), LOADER, json.dumps({"name": it})) for it in worker.loaded]
         if calls:
             inbox.put(tx, worker.id, Reply(calls=tuple(calls)))
+
+
+def _set_up_again(tx: Tx, worker: str) -> None:
+    """Before all else on the next machine, since a command or a check may need what it installs."""
+    worktree = worktrees.of_worker(tx, worker)
+    try:
+        command = setting_up.command_for(tx, worker, worktree.workspace)
+    except UsageError:  # the project's file has been broken since, which the receipt will say
+        return
+    if command:
+        turns.close_calls(tx, worker)
+        if worktree.status != "setup":
+            queue.step_aside(tx, sessions.get(tx, worker))
+        setting_up.begin(tx, worker, command)

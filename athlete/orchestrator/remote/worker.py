@@ -49,8 +49,17 @@ class Worker:
             self._changed.set()
 
     async def serve(self, labels: Collection[str], slots: int) -> None:
-        """Until it is cancelled. Turns outlast an outage of the database, and the queue reopens."""
+        """Until it is cancelled."""
         self._runner.spawn(self._sweep())
+        reading = asyncio.create_task(self._read_queue(labels, slots))
+        try:
+            await asyncio.shield(reading)
+        finally:
+            while reading.cancel():  # Procrastinate loses one that comes while it is connecting
+                await asyncio.wait([reading], timeout=1)
+
+    async def _read_queue(self, labels: Collection[str], slots: int) -> None:
+        """Turns outlast an outage of the database, and the queue reopens."""
         queues = [postings.machine_queue(self._ledger.processes.machine)]
         queues += map(postings.label_queue, labels)
         url, free = self._side.settings.ledger.url.get_secret_value(), asyncio.Semaphore(slots)
@@ -74,8 +83,6 @@ class Worker:
                     )
             except (ConnectorException, DatabaseError) as error:
                 log.warning("queue unreachable", error=error)
-                if (task := asyncio.current_task()) and task.cancelling():
-                    raise asyncio.CancelledError from None
             await asyncio.sleep(1)
 
     async def _take(self, execution: int, labels: Collection[str], free: asyncio.Semaphore) -> None:

@@ -1,7 +1,7 @@
 """Showing and reverting a turn's changes. Each holds its workspace's store from start to finish."""
 
 import secrets
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -97,9 +97,8 @@ class Undo:
         for spans in await self.ledger.read(snapshots.by_turn, session, undone=undone):
             if errand.turn not in (None, spans[0].turn):
                 continue
-            if is_open := any(it.is_open for it in spans):
-                now = (await in_daemon_thread(store.take)).tree
-                spans = [replace(it, after=now) if it.is_open else it for it in spans]
+            is_open = any(it.is_open for it in spans)
+            spans = await in_daemon_thread(partial(store.up_to_now, spans))
             changes = await in_daemon_thread(partial(store.changes, spans))
             if changes or not (undone or all(it.before for it in spans)):
                 began = datetime.fromtimestamp(spans[0].started_at, UTC)

@@ -61,6 +61,12 @@ class Git:
         records = b"".join(os.fsencode(record) + b"\0" for record in given)
         return os.fsdecode(self(*arguments, given=records, seconds=seconds)).split("\0")[:-1]
 
+    def ignored(self, paths: Iterable[str]) -> set[str]:
+        """Those that the ignore files under `root` rule out."""
+        asked = (f"./{it}" for it in paths)  # so that a name which starts with a colon is a name
+        found = self.paths("check-ignore", "--no-index", "-z", "--stdin", given=asked)
+        return {it.removeprefix("./") for it in found}
+
     def _create(self) -> None:
         remove(draft := self.folder.with_suffix(".new"))
         self._run("init", "--bare", "--template=", str(draft))
@@ -102,6 +108,10 @@ class Git:
             ):
                 return found
         raise SnapshotError(tr("git is not installed"))
+
+
+def lines(*words: str) -> bytes:
+    return "".join(f"{word}\n" for word in words).encode()
 
 
 def workspaces_in(stores: Path) -> set[Path]:

@@ -1,6 +1,7 @@
 """When snapshots are taken: before a turn first changes anything, and after it last does."""
 
 import asyncio
+import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -38,6 +39,7 @@ class _Held:
     has_snapshot: bool
     timer: asyncio.TimerHandle | None = None
     closing: Waiter | None = None
+    closing_since: float = 0
 
 
 @dataclass
@@ -70,8 +72,12 @@ class Recorder:
 
     async def while_thinking(self, turn: Turn) -> None:
         """Take the closing snapshot while the model works, so that an answer need not wait."""
-        if held := self._held.get(turn):
-            await self._reopen(held)  # a call that only reads may have waited for a job that wrote
+        if not (held := self._held.get(turn)):
+            return
+        # If it is closing, the calls since have only read. But a job may have gone on writing.
+        since = (held.session, held.closing_since)
+        if not held.closing or await self._ledger.read(snapshots.had_job_since, *since):
+            await self._reopen(held)
             held.timer = asyncio.get_running_loop().call_later(_LULL_SECONDS, self._close, held)
 
     async def settle(self, turn: Turn) -> None:
@@ -147,6 +153,7 @@ class Recorder:
 
     def _close(self, held: _Held) -> Waiter | None:
         if held.has_snapshot and not held.closing:
+            held.closing_since = time.time()
             held.closing = self._take(held.root, lambda tx, it: snapshots.end(tx, held.id, it.tree))
         return held.closing
 

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import AsyncIterator, Collection, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -15,7 +16,7 @@ from athlete.files import remove, write_atomically
 from athlete.language import tr
 from athlete.ledger.snapshots import Snapshot, Span
 from athlete.workspace.snapshots import taking
-from athlete.workspace.snapshots.git import Git, GitFailed, SnapshotError, locked
+from athlete.workspace.snapshots.git import Git, GitFailed, SnapshotError, lines, locked
 
 FILE, PROGRAM, LINK = "100644", "100755", "120000"
 
@@ -62,6 +63,11 @@ class Store:
                 return taking.take(self.git, self.settings.undo, self.home.root)
         return taking.take(self.git, self.settings.undo, self.home.root)
 
+    def up_to_now(self, spans: Sequence[Span]) -> list[Span]:
+        """Where one has no closing snapshot, the workspace as it now is stands in."""
+        now = self.take().tree if any(it.is_open for it in spans) else None
+        return [replace(it, after=now) if it.is_open else it for it in spans]
+
     def changes(self, spans: Sequence[Span]) -> list[Change]:
         """What those spans did in all, the oldest being first."""
         net: dict[str, Change] = {}
@@ -103,14 +109,11 @@ class Store:
         with tempfile.TemporaryDirectory(dir=self.git.folder) as folder:
             for path, data in zip(rules, self.contents(list(rules.values())), strict=True):
                 write_atomically(Path(folder, path), data)
-            # With ./ before it, a name that starts with a colon is still a name.
-            asked = (f"./{path}" for path in paths if not _is_ignore_file(path))
             git = replace(self.git, root=Path(folder))
-            ignored = git.paths("check-ignore", "--no-index", "-z", "--stdin", given=asked)
-        return {path.removeprefix("./") for path in ignored}
+            return git.ignored(it for it in paths if not _is_ignore_file(it))
 
     def contents(self, blobs: Sequence[str]) -> Iterator[bytes]:
-        sizes = self.git("cat-file", "--batch-check=%(objectsize)", given=_lines(blobs))
+        sizes = self.git("cat-file", "--batch-check=%(objectsize)", given=lines(*blobs))
         if b"missing" in sizes:
             raise SnapshotError(tr("the store {folder} is damaged", folder=self.git.folder))
         batch: list[str] = []
@@ -123,19 +126,21 @@ class Store:
         yield from self._read(batch)
 
     def _read(self, blobs: Sequence[str]) -> Iterator[bytes]:
-        printed = io.BytesIO(self.git("cat-file", "--batch=%(objectsize)", given=_lines(blobs)))
+        printed = io.BytesIO(self.git("cat-file", "--batch=%(objectsize)", given=lines(*blobs)))
         for _ in blobs:
             yield printed.read(int(printed.readline()))
             printed.readline()
 
     def hunks(self, change: Change) -> bytes | None:
         """The change as a unified diff with no heading. None if it is binary or over 1 MB."""
-        if not (change.old and change.new):
-            self.git("hash-object", "-w", "--stdin")
-        old, new = (it.blob if it else taking.EMPTY_BLOB for it in (change.old, change.new))
+        old, new = (it.blob if it else self._empty_blob for it in (change.old, change.new))
         patch = self.git("-c", "core.bigFileThreshold=1m", "diff", old, new)
         _, mark, rest = patch.partition(b"\n@@")
         return None if patch and not mark else mark[1:] + rest
+
+    @cached_property
+    def _empty_blob(self) -> str:
+        return self.git("hash-object", "-w", "--stdin").decode().strip()
 
     def prune(self, kept: Collection[str]) -> None:
         """Drop all that those snapshots do not need."""
@@ -145,7 +150,7 @@ class Store:
         ignored = ("--cached", "--ignored", "--exclude-standard", "--exclude=!.gitignore")
         if self.git.root.is_dir():
             taking.forget(self.git, self.git.paths("ls-files", "-z", *ignored))
-        refs = _lines([f"{tree} refs/kept/{tree}" for tree in sorted(kept)])
+        refs = lines(*(f"{tree} refs/kept/{tree}" for tree in sorted(kept)))
         write_atomically(self.git.folder / "packed-refs", refs)
         self.git("repack", "-a", "-d", "-n", "-q", "--window=0", "--no-write-bitmap-index")
         self.git("prune", "--expire=now")
@@ -158,7 +163,3 @@ def _version(mode: str, blob: str) -> Version | None:
 
 def _is_ignore_file(path: str) -> bool:
     return path.rpartition("/")[2] == ".gitignore"
-
-
-def _lines(words: Sequence[str]) -> bytes:
-    return "".join(f"{word}\n" for word in words).encode()

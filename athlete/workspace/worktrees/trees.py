@@ -17,7 +17,7 @@ from athlete.files import remove, replacing
 from athlete.language import tr
 from athlete.workspace.paths import Workspace
 from athlete.workspace.snapshots import Change, SnapshotError, Store, restoring
-from athlete.workspace.snapshots.git import Git, GitFailed
+from athlete.workspace.snapshots.git import Git, GitFailed, lines
 from athlete.workspace.snapshots.store import EMPTY_TREE, Version
 from athlete.workspace.worktrees import dependencies
 
@@ -93,7 +93,7 @@ class Trees:
         own("config", "core.bare", "false")
         own("symbolic-ref", "HEAD", f"refs/heads/{branch}")
         pack = own.folder / "objects/pack/pack"
-        self.store.git("pack-objects", "-q", "--revs", "--window=0", str(pack), given=_line(tree))
+        self.store.git("pack-objects", "-q", "--revs", "--window=0", str(pack), given=lines(tree))
         own("update-ref", "HEAD", commit_of(own, tree))
         own("read-tree", "--reset", "-u", "HEAD")
         (own.folder / "info/exclude").write_text("\n".join(dependencies.LITTER) + "\n")
@@ -155,7 +155,7 @@ class Trees:
         git = self.store.git
         ancestor = commit_of(git, base)
         for name, tree in (("WORKSPACE", now), ("WORKER", tip)):  # the markers quote these names
-            (git.folder / name).write_bytes(_line(commit_of(git, tree, ancestor)))
+            (git.folder / name).write_bytes(lines(commit_of(git, tree, ancestor)))
         options = ("--write-tree", "--name-only", "--no-messages", "-z")
         try:
             merged, *paths = git.paths("merge-tree", *options, "WORKSPACE", "WORKER")
@@ -230,10 +230,8 @@ class Trees:
 
     def _ignored(self, new: Sequence[str]) -> set[str]:
         """A snapshot keeps even a .gitignore that ignores itself, as the caches of tools have."""
-        if not (asked := [f"./{it}" for it in new if it.endswith(".gitignore")]):
-            return set()
-        found = self._apart.git.paths("check-ignore", "--no-index", "-z", "--stdin", given=asked)
-        return {it.removeprefix("./") for it in found}
+        asked = [it for it in new if it.endswith(".gitignore")]
+        return self._apart.git.ignored(asked) if asked else set()
 
     def _is_copied(self, change: Change) -> bool:
         path = change.path
@@ -278,7 +276,3 @@ def commit_of(git: Git, tree: str, *parents: str) -> str:
     after = (word for it in parents for word in ("-p", it))
     message = "The workspace as the task found it"
     return git(*author, "commit-tree", *after, "-m", message, tree).decode().strip()
-
-
-def _line(word: str) -> bytes:
-    return f"{word}\n".encode()
