@@ -1,8 +1,9 @@
 """A scripted lead and its scripted workers, told apart by what each request holds."""
 
+import asyncio
 from collections import defaultdict
 
-from tests.fakes.model import text_of, use
+from tests.fakes.model import Say, text_of, use
 
 
 class Team:
@@ -40,6 +41,17 @@ class Team:
             return f"Report of {who}"
         last = max((n for n, it in enumerate(messages) if it["role"] == "assistant"), default=0)
         return "News: " + "\n".join(map(text_of, messages[last + 1 :]))
+
+
+def held(text="Late"):
+    """A response that waits for `wait.set()`."""
+    return Say(text, wait=asyncio.Event())
+
+
+async def told_of(inside, text):
+    while text not in (heard := await inside.hears()):
+        pass
+    return heard
 
 
 async def board(inside):

@@ -23,8 +23,7 @@ _TEST = re.compile(
     r"|(^|/)(tests?([._][^/]*)?|conftest\.py|pytest\.ini|tox\.ini|(jest|vitest)\.config\.\w+)$"
     r"|([._-](tests?|spec)|[a-z]Tests?)\.\w+$"
 )
-
-
+_LAST = {"stale": 1, "passed": 2}  # since only the first lines are shown
 _FINDINGS = {
     "passed": marked("Passed: {name}"),
     "failed": marked("Failed: {name} ({outcome})"),
@@ -106,7 +105,7 @@ class Receipt:
             yield tr("Changed while the checks ran: {files}", files=_paths(self.during_checks))
         if tests := self.tests:
             yield tr("The tests themselves changed: {files}", files=_named(tests))
-        worst_first = sorted(self.findings, key=lambda it: it.status in ("passed", "stale"))
+        worst_first = sorted(self.findings, key=lambda it: _LAST.get(it.status, 0))
         lines = list(dict.fromkeys(map(str, worst_first)))
         yield from lines[:_CHECKS_NAMED] or [tr("No check was set")]
         if len(lines) > _CHECKS_NAMED:

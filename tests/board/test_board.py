@@ -6,11 +6,7 @@ from tests.fakes.model import Fail, Say, use
 from tests.fakes.server import until
 from tests.inside import GUEST
 from tests.processes import WAIT_FOR_GO, all_dead, process_in
-from tests.team import board
-
-
-def held(text="Late"):
-    return Say(text, wait=asyncio.Event())
+from tests.team import board, held
 
 
 def manage(action, id, **more):
@@ -44,6 +40,7 @@ async def test_a_dependant_gets_the_reports_before_it_and_the_lead_hears_once(in
         ([{"name": "a"}, {"name": "a"}], "Two tasks"),
         ([{"name": "a"}, {"name": "b", "role": "wizard"}], "no role wizard"),
         ([{"name": f"t{n}"} for n in range(51)], "50 tasks at most"),
+        ([{"name": "a", "timeout": 30 * 86_400 + 1}], "less than or equal to 2592000"),
     ],
 )
 async def test_a_faulty_plan_is_refused_whole(inside, team, tasks, why):
@@ -64,6 +61,33 @@ async def test_three_work_at_once_and_the_lead_stays_free_and_briefed(inside, te
     assert team.heard("lead")[-1].endswith("how is it going?")
     assert len(model.requests) == 2 + 3 + 1
     assert await inside.ask("/tasks", GUEST) == "No tasks."
+
+
+async def test_the_ninth_job_waits(inside, team):
+    del inside.install.env["ATHLETE_PERMISSIONS__PROFILE"]  # so that each stays at its request
+    await inside.ask("/team on")
+    team.delegates(*({"name": f"j{n}", "command": "true"} for n in range(9)))
+    await inside.ask("go")
+    found = await board(inside)
+    assert (found["j7"]["status"], found["j8"]["reason"]) == ("active", "8 jobs are running")
+
+
+@pytest.mark.parametrize("length", [6_000, 6_001])
+async def test_a_long_report_is_cut_and_says_so(inside, team, length):
+    team.delegates({"name": "a", "role": "scout"})
+    team.will("a", "x" * length)
+    await inside.say("go")
+    await until(lambda: inside.install.rows("SELECT 1 FROM tasks WHERE status = 'done'"))
+    cut = "\n[The report was cut here.]" * (length > 6_000)
+    assert (await board(inside))["a"]["report"] == "x" * 6_000 + cut
+
+
+async def test_a_task_with_a_very_long_brief_from_the_person_can_be_retried(inside, team):
+    await inside.ask(f"/run scout look {'x' * 100_000}")
+    await inside.hears()
+    team.will("lead", *manage("retry", "scout-1"))
+    await inside.ask("again")
+    assert team.heard("lead", "tool")[-1].startswith("Done: retry")
 
 
 async def test_writers_in_one_folder_take_turns(inside, team):
@@ -231,7 +255,9 @@ async def test_a_wide_plan_asks_first_and_the_policy_is_the_persons(inside, team
     assert "turned delegation off" in team.heard("lead", "tool")[-1]
 
 
-async def test_run_waits_for_the_board_through_a_kill_and_exits_with_3_on_a_failure(install, team):
+async def test_run_waits_for_the_board_through_a_kill_and_exits_with_3_on_a_failure(
+    install, team, cli
+):
     team.delegates(
         {"name": "a", "command": f"echo ran >> log; echo $$ > pid; {WAIT_FOR_GO}"},
         {"name": "b", "after": ["a"], "check": "false"},
@@ -244,7 +270,7 @@ async def test_run_waits_for_the_board_through_a_kill_and_exits_with_3_on_a_fail
     finished = await install.run("run", "--continue")
     assert finished.code == 3
     assert "Task b (2) is failed" in finished.out
-    listed = (await install.run("tasks", "--json")).json
+    listed = (await cli("tasks", "--json")).json
     assert [(it["title"], it["status"]) for it in listed] == [("a", "done"), ("b", "failed")]
     assert (install.workspace / "log").read_text() == "ran\n"
 
@@ -284,12 +310,12 @@ async def test_a_misspelt_name_stops_nothing(inside, team):
     assert (await board(inside))["parser"]["status"] == "active"
 
 
-async def test_a_board_that_waits_is_listed_and_taken_up_through_its_lead(install, team):
+async def test_a_board_that_waits_is_listed_and_taken_up_through_its_lead(install, team, cli):
     del install.env["ATHLETE_PERMISSIONS__PROFILE"]
     team.delegates({"name": "a", "command": "true"}, {"name": "b", "after": ["a"]})
     lead = (await install.run("run", "--json", "go")).json["session"]
-    assert "it waits for a" in (await install.run("tasks")).out
-    assert f"athlete run --session {lead}" in (await install.run("approve", 1)).out
+    assert "it waits for a" in (await cli("tasks")).out
+    assert f"athlete run --session {lead}" in (await cli("approve", 1)).out
 
 
 async def test_an_ending_just_before_a_stop_still_reaches_the_lead(inside, team):

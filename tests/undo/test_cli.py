@@ -6,28 +6,28 @@ from tests.fakes.model import use
 from tests.fakes.server import until
 
 
-async def test_diff_undo_and_redo_from_the_command_line(work, install, model):
+async def test_diff_undo_and_redo_from_the_command_line(work, install, model, cli):
     work.write({"a": "one\n"})
     model.will(use("run_shell", command="rm -rf ./*"), "Finished")
     await install.run("run", "go")
-    assert "-one" in (await install.run("diff")).out
-    undone = await install.run("undo")
+    assert "-one" in (await cli("diff")).out
+    undone = await cli("undo")
     assert (undone.code, work.text("a")) == (0, "one\n")
     assert "Restored:\n  a" in undone.out
     assert "Removed:\n  a" in (await install.run("run", "--continue", "/redo")).out
 
 
-async def test_a_turn_that_was_killed_is_undone_once_that_is_approved(work, install, model):
+async def test_a_turn_that_was_killed_is_undone_once_that_is_approved(work, install, model, cli):
     work.write({"a": "1"})
     model.will(use("run_shell", command="rm a; sleep 60"))
     running = await install.start("run", "go", stdin=DEVNULL)
     await until(lambda: not work.state())
     await running.kill()
-    await install.run("stop")
-    asked = await install.run("undo")
+    await cli("stop")
+    asked = await cli("undo")
     assert (asked.code, work.state()) == (4, {})
     assert "athlete approve 1" in asked.err
-    assert "Restored:\n  a" in (await install.run("approve", 1)).out
+    assert "Restored:\n  a" in (await cli("approve", 1)).out
 
 
 async def test_an_undo_that_is_killed_half_way_is_finished(work, inside, install, tmp_path):

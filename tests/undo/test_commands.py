@@ -10,9 +10,11 @@ import pytest
 
 from athlete.boundary import retention
 from athlete.files import replacing
+from athlete.workspace.snapshots import recorder
 from tests.fakes.model import KEY, Fail, Say, use
 from tests.fakes.server import until
 from tests.inside import GUEST
+from tests.processes import WAIT_FOR_GO
 
 
 def stored(install):
@@ -172,6 +174,14 @@ async def test_a_workspace_over_the_limit_is_said_to_have_no_snapshot(work, insi
     assert "cannot be undone" in await work.ask("/undo")
 
 
+async def test_a_workspace_of_over_two_gigabytes_is_refused_unread(work, model):
+    for number, size in enumerate([50_000_000] * 40 + [1]):
+        with (work.root / str(number)).open("w") as sparse:
+            sparse.truncate(size)
+    model.will(use("write_file", path="a", content=""))
+    assert "over 2,000 MB (undo.max_total_mb)" in await work.ask("go")
+
+
 async def test_with_no_git_a_change_waits_for_approval(inside, install, model, tmp_path):
     install.env["PATH"] = str(tmp_path / "nowhere")
     model.will(use("write_file", path="a", content="1"), "Finished")
@@ -209,13 +219,48 @@ async def test_a_lock_that_git_left_behind_blocks_nothing(work, install):
     assert "Removed:\n  b\n" in await work.ask("/undo")
 
 
-async def test_turns_that_start_together_share_snapshots(work, inside, install, model, tmp_path):
+@pytest.fixture
+def gits(install, tmp_path):
+    """The git commands that Athlete has run so far."""
     (tools := tmp_path / "tools").mkdir()
     log = tmp_path / "log"
     spy = f'#!/bin/sh\necho "$3" >> {log}\nPATH={install.env["PATH"]} exec git "$@"\n'
     (tools / "git").write_text(spy)
     (tools / "git").chmod(0o755)
     install.env["PATH"] = f"{tools}:{install.env['PATH']}"
+    return lambda: log.read_text().split()
+
+
+@pytest.mark.parametrize("job_runs", [False, True])
+async def test_a_step_that_reads_takes_no_snapshot_unless_a_job_runs(
+    work, inside, install, model, gits, job_runs
+):
+    command = f"touch a; {WAIT_FOR_GO}; touch late" if job_runs else "touch a"
+    read = Say(calls=use("read_file", path="a").calls, wait=asyncio.Event())
+    answer = Say("Finished", wait=asyncio.Event())
+    model.will(use("run_shell", command=command, background=job_runs), read, answer)
+    await inside.say("go")
+    await until(lambda: install.rows("SELECT 1 FROM spans WHERE after IS NOT NULL"))
+    closed = gits()
+    work.write({"go": "", "mine": ""})
+    await until(
+        lambda: not install.rows("SELECT 1 FROM executions WHERE ended_at IS NULL AND kind = 'job'")
+    )
+    read.wait.set()
+    await until(lambda: len(model.requests) == 3)
+    answer.wait.set()
+    await inside.at_rest()
+    assert ("write-tree" in gits()[len(closed) :]) == job_runs
+
+
+async def test_steps_that_follow_each_other_quickly_run_no_git(work, model, gits, monkeypatch):
+    monkeypatch.setattr(recorder, "_LULL_SECONDS", 60)
+    model.will(*(use("write_file", path=name, content="") for name in "abcde"), "Finished")
+    assert await work.ask("go") == "Finished"
+    assert gits().count("write-tree") == 2
+
+
+async def test_turns_that_start_together_share_snapshots(work, inside, model, gits):
     users = [f"user{n}" for n in range(20)]
     await inside.start(users)
     together = asyncio.Event()
@@ -226,7 +271,7 @@ async def test_turns_that_start_together_share_snapshots(work, inside, install, 
     together.set()
     await inside.at_rest()
     assert len(work.state()) == len(users)
-    assert log.read_text().count("write-tree") < len(users)
+    assert gits().count("write-tree") < len(users)
 
 
 async def test_deleting_a_session_drops_its_snapshots_and_no_others(work, inside, install):

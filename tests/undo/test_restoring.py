@@ -1,18 +1,14 @@
 """What comes back, and what is left alone."""
 
 import os
-import subprocess
 
 import pytest
 
-
-def git(folder, *arguments):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
+from tests.repository import git
 
 
 def repository(folder):
-    for arguments in (["init"], ["add", "-A"], ["commit", "-m", "First"]):
+    for arguments in (["init", "-q"], ["add", "-A"], ["commit", "-m", "First"]):
         git(folder, *arguments)
 
 

@@ -28,11 +28,11 @@ def test_commands_are_told_from_the_projects_files(tmp_path, files, verify, setu
     assert detect(tmp_path) == project.Project(verify=verify, setup=setup)
 
 
-async def test_init_writes_only_when_told_to_and_overwrites_nothing(install):
+async def test_init_writes_only_when_told_to_and_overwrites_nothing(install, cli):
     (install.workspace / "Makefile").write_text("test:\n\ttrue\n")
     (notes := install.workspace / "AGENTS.md").write_text("Mine")
-    assert "make test" in (await install.run("init")).out
+    assert "make test" in (await cli("init")).out
     assert not (install.workspace / ".athlete").exists()
-    assert (await install.run("init", "--yes")).code == 0
+    assert (await cli("init", "--yes")).code == 0
     assert project.load(install.workspace).verify == ("make test",)
     assert notes.read_text() == "Mine"

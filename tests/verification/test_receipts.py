@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+from athlete.orchestrator.receipts import Finding, Receipt
 from tests.fakes.model import Fail, Say, call, use
 from tests.fakes.server import until
 from tests.processes import WAIT_FOR_GO
@@ -111,7 +112,11 @@ async def test_rewriting_the_projects_commands_does_not_get_past_them(inside, mo
     assert "themselves changed: `.athlete/project.json`" in inside.receipt
 
 
-@pytest.mark.parametrize("text", ["{", '{"verfy": []}', '{"verify": "make"}', '{"verify": [" "]}'])
+@pytest.mark.parametrize(
+    "text",
+    ["{", '{"verfy": []}', '{"verify": "make"}', '{"verify": [" "]}', "{}".ljust(100_001)],
+    ids=lambda it: it[:20],
+)
 async def test_a_broken_project_file_is_never_a_pass(inside, model, text):
     verified_by(inside)
     (inside.workspace / ".athlete/project.json").write_text(text)
@@ -340,3 +345,10 @@ async def test_a_quick_repair_is_not_hidden_by_pythons_cache(inside, model):
     model.will(edits[0], "Done", edits[1], "Mended")
     assert await inside.ask("go") == "Mended"
     assert inside.receipt.startswith("Receipt: verified")
+
+
+def test_what_keeps_work_from_being_verified_is_never_among_the_checks_left_out():
+    passed = [Finding(f"test {n}", "passed", "exit code 0") for n in range(20)]
+    assert "Stale: `old`" in str(
+        Receipt(findings=[*passed, Finding("old", "stale", "exit code 0")])
+    )

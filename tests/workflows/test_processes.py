@@ -12,14 +12,16 @@ from tests.workflows.flows import links, reads, states, yields
 GUIDE = (Path(__file__).parents[2] / "spec/guide/workflows.md").read_text()
 
 
-async def test_the_guides_example_runs_as_written_with_no_server(flow, install, sandbox):
+async def test_the_guides_example_runs_as_written_with_no_server(flow, install, cli, sandbox):
     del install.env["ATHLETE_PERMISSIONS__PROFILE"]
     example, commands = re.findall(r"```\w+\n(.*?)```", GUIDE, re.S)
     (install.workspace / "article.yaml").write_text(example)
     flow.will("Outline", reads("notes"), "One, two")
     flow.will("Write", yields("No heading"), "Done", yields("# Heading"), "Done")
     flow.will("Summarise", yields("In short"))
-    ran = [await install.run(*shlex.split(it, comments=True)[1:]) for it in commands.splitlines()]
+    ran = []
+    for _, *words in (shlex.split(it, comments=True) for it in commands.splitlines()):
+        ran.append(await (install.run if words[1] in ("run", "resume") else cli)(*words))
 
     assert [it.code for it in ran] == [4, 0, 0, 4, 0, 4, 0]
     assert ran[1].out == "One, two\n" and "Nothing is running it" in ran[2].err

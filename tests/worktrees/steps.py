@@ -1,7 +1,6 @@
-import asyncio
 from pathlib import Path
 
-from tests.fakes.model import Say, use
+from tests.fakes.model import use
 from tests.fakes.server import until
 
 
@@ -9,20 +8,10 @@ def shell(command, **more):
     return use("run_shell", command=command, **more)
 
 
-def held(text="Done"):
-    return Say(text, wait=asyncio.Event())
-
-
 async def statuses_are(install, *wanted):
     """Of the worktrees, in any order."""
     query = "select status from worktrees order by status"
     await until(lambda: [status for (status,) in install.rows(query)] == sorted(wanted))
-
-
-async def told_of(inside, text):
-    while text not in (heard := await inside.hears()):
-        pass
-    return heard
 
 
 def _first(install, task, column):

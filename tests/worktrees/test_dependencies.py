@@ -8,8 +8,8 @@ import pytest
 
 from tests.fakes.model import use
 from tests.repository import write
-from tests.team import board
-from tests.worktrees.steps import shell, told_of
+from tests.team import board, told_of
+from tests.worktrees.steps import shell
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from tests.fakes.model import Say, call, use
 from tests.fakes.server import until
 from tests.processes import WAIT_FOR_GO
 from tests.repository import history, write
-from tests.team import board
-from tests.worktrees.steps import held, number_of, shell, statuses_are, told_of, worktree
+from tests.team import board, held, told_of
+from tests.worktrees.steps import number_of, shell, statuses_are, worktree
 
 
 async def test_parallel_writers_start_from_dirty_files_and_merge_without_touching_git(inside, team):
@@ -102,6 +102,18 @@ async def test_one_merges_at_a_time_and_is_checked_again_if_the_workspace_moves(
     assert (inside.workspace / "a.txt").read_text() == "edited meanwhile\n"
     assert {it["status"] for it in (await board(inside)).values()} == {"done"}
     assert not any((inside.workspace / it).exists() for it in ("litter", "go", ".cache"))
+
+
+async def test_a_workspace_that_never_holds_still_fails_the_merge(inside, team):
+    inside.install.allow_everything()
+    team.delegates(
+        {"name": "a", "worktree": True, "check": "echo ran >> ../../../../workspace/runs"}
+    )
+    team.will("a", shell("touch a.txt"))
+    await inside.ask("go")
+    assert "5 times in a row. Resume the task" in await told_of(inside, "Task a")
+    assert (inside.workspace / "runs").read_text() == "ran\n" * 5
+    assert not (inside.workspace / "a.txt").exists()
 
 
 async def test_a_merge_that_is_stopped_changes_nothing_and_lets_the_next_go(inside, team):

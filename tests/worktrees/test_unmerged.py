@@ -10,7 +10,8 @@ from athlete.workspace.snapshots.pruning import prune
 from tests.fakes.model import Fail, use
 from tests.fakes.server import until
 from tests.repository import git
-from tests.worktrees.steps import held, shell, statuses_are, told_of, worktree
+from tests.team import held, told_of
+from tests.worktrees.steps import shell, statuses_are, worktree
 
 FIX = "echo fixed >> dirty.txt; printf '\\0\\1' > new.bin"
 
@@ -32,7 +33,7 @@ def restores_the_fix(root, patch):
     return list(files) == [b"dirty\nfixed\n", b"\0\1"]
 
 
-async def test_uncommitted_work_is_saved_before_its_task_is_taken_over(inside, team):
+async def test_uncommitted_work_is_saved_before_its_task_is_taken_over(inside, team, cli):
     await start_a_fix(inside, team, held())
     first = worktree(inside.install, "a")
     manage(team, "retry", role="worker")
@@ -43,11 +44,11 @@ async def test_uncommitted_work_is_saved_before_its_task_is_taken_over(inside, t
     git(first, "reset", "--hard")
     git(first, "clean", "-fd")
 
-    [row] = (await inside.install.run("worktrees", "--json")).json
+    [row] = (await cli("worktrees", "--json")).json
     assert (row["status"], row["path"]) == ("left", str(first))
     assert row["saved"] in notice
-    assert f"path: {first}\n" in (await inside.install.run("worktrees")).out
-    assert row["saved"] in (await inside.install.run("worktrees", "remove", 1)).out
+    assert f"path: {first}\n" in (await cli("worktrees")).out
+    assert row["saved"] in (await cli("worktrees", "remove", 1)).out
     assert not first.exists()
     assert restores_the_fix(inside.workspace, row["saved"])
 
@@ -65,14 +66,14 @@ async def test_a_failed_worker_is_resumed_in_its_worktree_though_snapshots_were_
     await told_of(inside, "Merged: dirty.txt, new.bin.")
 
 
-async def test_retention_saves_and_removes_what_is_not_kept_or_in_use(inside, team):
+async def test_retention_saves_and_removes_what_is_not_kept_or_in_use(inside, team, cli):
     team.delegates(*({"name": name} for name in "abc"))
     for name, then in zip("abc", (Fail(400), Fail(400), held()), strict=True):
         team.will(name, shell(FIX), then)
     await inside.ask("go")
     await statuses_are(inside.install, "left", "left", "active")
     numbers = {it["task"]: it["id"] for it in await inside.athlete.worktrees.rows()}
-    assert "stays" in (await inside.install.run("worktrees", "keep", numbers["b"])).out
+    assert "stays" in (await cli("worktrees", "keep", numbers["b"])).out
     with pytest.raises(UsageError, match="at work in it"):
         await inside.athlete.worktrees.remove(numbers["c"])
     await inside.athlete._desk.keeper.expire(before=time.time())
@@ -80,10 +81,10 @@ async def test_retention_saves_and_removes_what_is_not_kept_or_in_use(inside, te
     assert len(list(inside.install.home.glob("unmerged/*.patch"))) == 2
 
 
-async def test_deleting_the_session_saves_its_dirty_worktree_and_removes_it(inside, team):
+async def test_deleting_the_session_saves_its_dirty_worktree_and_removes_it(inside, team, cli):
     await start_a_fix(inside, team, held())
     [row] = await inside.athlete.worktrees.rows()
-    deleted = await inside.install.run("sessions", "delete", row["session"], "--yes")
+    deleted = await cli("sessions", "delete", row["session"], "--yes")
     [patch] = inside.install.home.glob("unmerged/*")
     assert str(patch) in deleted.err
     assert not Path(row["path"]).exists()

@@ -14,6 +14,7 @@ from athlete.language import tr
 from athlete.ledger import Tx, tasks, teammates
 from athlete.ledger.requests import Request
 from athlete.ledger.sessions import Session
+from athlete.ledger.tasks import Task
 from athlete.ledger.teammates import Teammate
 from athlete.messages import Json
 from athlete.orchestrator.board import dispatch, policy
@@ -140,7 +141,7 @@ class Plan:
         return policy.ask(tx, self._lead, question, lines)
 
 
-def executor_of(home: Home, task: Declared, mates: Sequence[Teammate] = ()) -> Json:
+def executor_of(home: Home, task: Declared | Task, mates: Sequence[Teammate] = ()) -> Json:
     """Who does the task, as the board stores it."""
     if task.command:
         return {"executor": "job", "role": roles.JOB, "writes": False, "model": None}

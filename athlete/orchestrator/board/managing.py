@@ -1,6 +1,7 @@
 """task: the lead inspects, steers, stops, resumes, retries and reassigns what it delegated."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import Field
@@ -14,7 +15,7 @@ from athlete.ledger.tasks import Task
 from athlete.ledger.teammates import Teammate
 from athlete.messages import Input, Reply, Result
 from athlete.orchestrator.board import dispatch, reports
-from athlete.orchestrator.board.declaring import Declared, executor_of
+from athlete.orchestrator.board.declaring import executor_of
 from athlete.tools import Context, Governance, Outcome, Params, Tool, tool
 
 GUIDE = """\
@@ -91,18 +92,14 @@ def _change(
     if action == "resume" and ended and task.worker and task.executor != "job":
         return lambda tx, now: _reopen(tx, now, message=message)
     if action == "retry" and (ended or params.role):
-        again = Declared(name=task.name, brief=task.brief, command=task.command, check=task.check)
-        executor = executor_of(
-            home, again.model_copy(update={"role": params.role or task.role}), mates
-        )
+        again = replace(task, role=params.role or task.role)
+        executor = executor_of(home, again, mates)
         return lambda tx, now: _reopen(tx, now, message=message or None, worker=None, **executor)
     if action in ("done", "fail") and task.executor == "lead" and task.status == "active":
         if action == "fail":
             return lambda tx, now: tasks.end(tx, now, "failed", tr("You gave it up."), message)
-        if task.check:
-            return lambda tx, now: tasks.change(
-                tx, now.id, report=message
-            )  # a claim, until checked
+        if task.check:  # so it is only a claim, until that has passed
+            return lambda tx, now: tasks.change(tx, now.id, report=message)
         return lambda tx, now: tasks.end(tx, now, "done", tr("It had no check."), message)
     raise UsageError(
         f"{task} is {task.status}, with the role {task.role}; {action} does not apply."

@@ -6,8 +6,8 @@ from tests.fakes.model import use
 from tests.fakes.server import until
 from tests.processes import WAIT_FOR_GO
 from tests.repository import history, make_repository, write
-from tests.team import Team
-from tests.worktrees.steps import held, shell, worktree
+from tests.team import Team, held
+from tests.worktrees.steps import shell, worktree
 
 EAGER = {"athlete_hosts.chat.plans._EDIT_EVERY": 0.1}
 
