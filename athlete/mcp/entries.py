@@ -190,8 +190,9 @@ def _read(
             return []
         text = sources.read_text(file) if scope == "home" else _trusted_text(file, home, workspace)
         servers = written_in(file, text)
-        variables = variables_for(home, workspace)
-    except (SettingsError, OSError) as error:
+        # Gathering them costs more than all the rest, and this runs at every turn.
+        variables = variables_for(home, workspace) if "${" in str(servers) else {}
+    except (SettingsError, OSError, RecursionError) as error:
         return [Entry("", file, scope, problem=str(error))]
 
     def entry(name: str, written: Any) -> Entry:

@@ -1,7 +1,6 @@
 """One server as one workspace uses it: connected on demand, and left alone while it is failing."""
 
 import asyncio
-import importlib
 import math
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -17,6 +16,7 @@ from athlete.mcp.entries import Entry
 from athlete.mcp.failures import Expired, LoginNeeded, Misconfigured, Unreachable
 from athlete.mcp.records import Health, Listing, Records
 from athlete.redaction import redact
+from athlete.threads import imported
 
 if TYPE_CHECKING:
     from athlete.mcp.connection import Connection
@@ -27,7 +27,7 @@ _RELIST_PATIENCE = 1  # seconds that a step waits for a changed list
 
 
 async def import_sdk() -> None:
-    await asyncio.to_thread(importlib.import_module, "athlete.mcp.connection")
+    await imported("athlete.mcp.connection")
 
 
 class Server:

@@ -2,8 +2,7 @@
 
 import codecs
 import re
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from athlete.errors import UsageError
 from athlete.language import tr
@@ -16,20 +15,18 @@ NAME = re.compile(r"[^\W_][\w.-]{0,63}")
 
 _LONGEST_FRONT_MATTER = 16_000
 _LONGEST_DESCRIPTION = 1_024
-_DEEPEST = 16
-_MOST_ALIASES = 8
 _MOST_WORDS = 64
 _OPENING = re.compile(r"\s*---[ \t]*(?=\n)")
 _CLOSING = re.compile(r"\n---[ \t]*(?:\n|\Z)")
-_LOOSE_VALUE = re.compile(r"^(description|argument-hint|compatibility): +(?=[^\s\"'|>])", re.M)
+# A key, with a value that holds none of YAML's marks or else with none.
+_PLAIN_LINE = re.compile(r"( {2})?([a-z][a-z_-]{0,63}):(?: (\w(?:[^:#]*[^:# ])?))?")
 
 
 class BrokenSkill(UsageError):
     """Its text follows the skill's name or folder."""
 
 
-@dataclass(frozen=True)
-class Manifest:
+class Manifest(NamedTuple):
     name: str
     description: str
     version: str
@@ -87,35 +84,30 @@ def _text(data: bytes) -> str:
 
 
 def _fields(front: str) -> dict[str, Any]:
-    import yaml
-
     if len(front) > _LONGEST_FRONT_MATTER:
         raise BrokenSkill(tr("its front matter is over 16,000 characters. Move text to the body."))
-    try:
-        fields = _yaml(front)
-    except yaml.YAMLError as error:
-        try:  # other agents accept `description: Use when: ...`, so people write it
-            fields = _yaml(_LOOSE_VALUE.sub(r"\1: >-\n ", front))
-        except yaml.YAMLError:
-            mark = getattr(error, "problem_mark", None)
-            where = f", line {mark.line + 1}" if mark else ""
-            problem = getattr(error, "problem", tr("a control character"))
-            raise BrokenSkill(f"{FILE}{where}: not valid YAML ({problem}). Correct it.") from None
-    return fields if isinstance(fields, dict) else {}
+    if plain := _plain_fields(front):
+        return plain
+    from athlete.skills import yaml_fields
+
+    return yaml_fields.read(front)
 
 
-def _yaml(text: str) -> object:
-    """The base loader builds only strings, lists and maps: no tag runs, and 1.10 stays 1.10."""
-    import yaml
-
-    depth = aliases = 0
-    for event in yaml.parse(text, yaml.CBaseLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        aliases += isinstance(event, yaml.AliasEvent)
-        if depth > _DEEPEST or aliases > _MOST_ALIASES:
-            raise BrokenSkill(tr("its front matter has over 16 levels or 8 aliases. Simplify it."))
-    return yaml.load(text, yaml.CBaseLoader)
+def _plain_fields(front: str) -> dict[str, Any] | None:
+    """Most front matter, and all of Athlete's own, is too simple to be worth importing YAML for."""
+    fields: dict[str, Any] = {}
+    parent = None
+    for line in filter(None, front.split("\n")):
+        if not (line.isprintable() and (found := _PLAIN_LINE.fullmatch(line))):
+            return None
+        indent, key, value = found.groups("")
+        if not indent:
+            fields[key], parent = value, None if value else key
+        elif parent:
+            fields[parent] = {**(fields[parent] or {}), key: value}
+        else:
+            return None
+    return fields
 
 
 def _line(value: object) -> str:

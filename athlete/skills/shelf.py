@@ -40,7 +40,9 @@ class Shelf:
         self._known: dict[Hashable, Skill] = {}
 
     def skills(self) -> list[Skill]:
-        """It runs as each turn starts, at the cost of one `stat` a skill."""
+        """It costs one `stat` a skill, but for Athlete's own, which do not change."""
+        if self.scope == "bundled" and self._known:
+            return list(self._known.values())
         folders = _folders(self.root / REPLACED) if self.scope == "user" else {}
         folders |= _folders(self.root)
         stamps = ((_stamp(folder), folder) for _, folder in sorted(folders.items()))

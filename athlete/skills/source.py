@@ -2,9 +2,12 @@
 
 import asyncio
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+import os
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from athlete.config import Home, trust
 from athlete.errors import SettingsError, UsageError
@@ -20,6 +23,15 @@ from athlete.tools.gate import LONGEST_RESULT
 
 _MOST_RESOURCES = 60
 _LONGEST = LONGEST_RESULT - 2_000
+# Looking for edits takes about 10 µs a skill, so this keeps it to a twentieth of the time.
+_SECONDS_A_SKILL = 0.0002
+
+
+class _Look(NamedTuple):
+    """What was on offer. Turns that start together share it, however many they are."""
+
+    offers: Sequence[Offer]
+    good_until: float
 
 
 class Skills(Source):
@@ -31,12 +43,17 @@ class Skills(Source):
         self._bundled = Shelf("bundled", Path(__file__).with_name("bundled"), home)
         self._user = Shelf("user", home.skills, home)
         self._of_workspaces: dict[Path, Shelf] = {}
+        self._looks: dict[tuple[Shelf, ...], _Look] = {}  # by a workspace's own shelves, if any
 
-    def offers(self, session: Session) -> list[Offer]:
-        chosen = _winners(self._skills_of(session)).values()
-        # Bundled skills bring Athlete's own tools, so no number of others may crowd them out.
-        ranked = sorted(chosen, key=lambda skill: skill.shelf is not self._bundled)
-        return [skill.offer for skill in ranked if skill.offer]
+    def offers(self, session: Session) -> Sequence[Offer]:
+        if session.pinned_role:
+            return _offered(self._skills_of(session))
+        own = tuple(self._shelves_in(session.project))
+        if not (look := self._looks.get(own)) or look.good_until <= time.monotonic():
+            skills = self._skills(session.project)
+            pause = sum(it.shelf is not self._bundled for it in skills) * _SECONDS_A_SKILL
+            look = self._looks[own] = _Look(_offered(skills), time.monotonic() + pause)
+        return look.offers
 
     async def load(self, offer: Offer, session: Session) -> Loaded:
         skill = _winners(self._skills_of(session)).get(offer.name)
@@ -90,11 +107,10 @@ class Skills(Source):
         return [*(skill for shelf in shelves for skill in shelf.skills()), *self._bundled_skills()]
 
     def _shelves_in(self, workspace: Path) -> list[Shelf]:
-        roots = set(trust.covered(workspace)) - {self._user.root}
         return [
             self._of_workspaces.setdefault(root, Shelf("workspace", root, self._home, workspace))
             for root in trust.skill_roots(workspace)
-            if root in roots
+            if os.access(root, os.F_OK) and root != self._user.root
         ]
 
     def _is_trusted(self, workspace: Path) -> bool:
@@ -110,6 +126,12 @@ def _winners(skills: Iterable[Skill]) -> dict[str, Skill]:
         if skill.offer:
             winners.setdefault(skill.offer.name, skill)
     return winners
+
+
+def _offered(skills: Iterable[Skill]) -> list[Offer]:
+    # Bundled skills bring Athlete's own tools, so no number of others may crowd them out.
+    ranked = sorted(_winners(skills).values(), key=lambda skill: skill.shelf.scope != "bundled")
+    return [skill.offer for skill in ranked if skill.offer]
 
 
 def _row(skill: Skill, status: str, problem: str | None) -> Json:

@@ -2,11 +2,14 @@ import hashlib
 import json
 import os
 import re
+from types import SimpleNamespace
 
 import pytest
 
 from athlete.boundary.skills import listing
 from athlete.config import Home, Settings, trust
+from athlete.ledger import sessions
+from athlete.skills import Skills
 from tests.fakes.model import call
 from tests.skills.folders import many, skill
 
@@ -88,6 +91,25 @@ async def test_edits_are_noticed_without_a_restart(inside, shelf):
     await inside.ask("/fresh please")
     assert "New steps." in inside.model.heard("tool")[-1]
     assert "Second, longer wording." in json.dumps(inside.model.requests[-1])
+
+
+def test_chats_that_start_together_share_one_look_at_the_skills(install, shelf, monkeypatch):
+    many(shelf, 5)
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr("athlete.skills.source.time", clock)
+    source = Skills(Home(install.home))
+    first = source.offers(sessions.blank(install.workspace))
+    skill(shelf, "fresh")
+    assert source.offers(sessions.blank(install.user_home / "guest")) is first
+    clock.monotonic = lambda: 0.002
+    assert "fresh" in [it.name for it in source.offers(sessions.blank(install.workspace))]
+
+
+async def test_a_turn_that_uses_no_skill_server_or_web_tool_loads_none_of_their_code(install):
+    install.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    report = (await install.run("run", "hi")).err
+    loaded = re.findall(r"\| +(yaml|athlete\.(?:mcp|web|mineru)\.\w+)$", report, re.M)
+    assert sorted(loaded) == [f"athlete.{it}.source" for it in ("mcp", "mineru", "web")]
 
 
 async def test_a_workspace_skill_wins_only_while_trusted_as_it_is(inside, install, shelf):

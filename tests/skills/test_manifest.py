@@ -1,6 +1,9 @@
 import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from athlete.skills.manifest import BrokenSkill, parse
+from athlete.skills.manifest import BrokenSkill, parse, split
 
 BODY = "# 第一步\n\n---\n打开文件，然后保存。"
 PLAIN = f"---\nname: pdf\ndescription: 填写 PDF 表格，并检查结果\n---\n{BODY}\n"
@@ -42,6 +45,24 @@ def test_extensions_are_strings_under_metadata_and_no_value_is_reinterpreted():
 @pytest.mark.parametrize("name", ["mcp:github", "../up", "My Skill", "[a]"])
 def test_a_name_that_could_pose_as_something_else_gives_way_to_the_folders(name):
     assert front(f"name: {name}\ndescription: d").name == "folder"
+
+
+WORDS = st.lists(st.sampled_from([*"a1中，, -'\"[{&*!|#:\t\x85\u2028", "b c"]), max_size=3).map(
+    "".join
+)
+LINES = st.tuples(st.sampled_from(["a:", "b: x", "c: ", "  a: x", "  d:", "   e: x"]), WORDS)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@given(st.lists(LINES.map("".join), min_size=1, max_size=3).map("\n".join))
+def test_front_matter_means_what_yaml_says_however_it_is_read(text):
+    try:
+        meant = yaml.load(text, yaml.CBaseLoader)
+    except yaml.YAMLError:
+        with pytest.raises(BrokenSkill):
+            split(f"---\n{text}\n---\n".encode())
+    else:
+        assert split(f"---\n{text}\n---\n".encode())[0] == (meant if type(meant) is dict else {})
 
 
 def test_a_tag_runs_nothing(tmp_path):
