@@ -1,4 +1,4 @@
-"""An answer's Markdown as a tree that keeps everything the model wrote.
+"""An answer's Markdown as a tree that keeps the words the model wrote.
 
 The parser alone would drop link definitions, what follows an opening fence, and the cells that a
 stray `|` pushes off a row. HTML is text here, and so are the marks in `__init__` and `2*3*4`.
@@ -42,6 +42,7 @@ def parse(markdown: str) -> Node | None:
 
     if len(markdown) > _LONGEST:
         return None
+    markdown = re.sub(r"\r\n?", "\n", markdown)  # after a bare CR, the parser can drop a line
     source = markdown.encode()
     if _cells(source) * _EVENTS_A_CELL > _MOST_EVENTS:
         return None
@@ -115,7 +116,8 @@ class _Builder:
             case "Link" | "Image":
                 node.children = node.children or [node.detail["dest_url"]]
             case "CodeBlock":
-                node.children = ["".join(map(str, node.children)).removesuffix("\n")]
+                code = "".join(map(str, node.children)).removesuffix("\n")
+                node.children = [code or node.detail]  # with no code, that word was no language
             case "HtmlBlock":
                 node.kind, node.children = "Paragraph", ["".join(map(str, node.children)).rstrip()]
             case "Table" if _overflows(table := self._source[start:end], len(node.detail)):
@@ -134,7 +136,7 @@ class _Builder:
     def _add(self, node: Node, start: int) -> None:
         if node.is_block:
             before, self._last_block = self._source[self._last_block : start], start
-            node.is_apart = before.count(b"\n", len(before.rstrip(b" \t\r\n>"))) > 1
+            node.is_apart = before.count(b"\n", len(before.rstrip(b" \t\n>"))) > 1
         self._path[-1].children.append(node)
 
     def _cover(self, start: int, end: int) -> None:

@@ -52,6 +52,8 @@ def test_what_only_looks_like_markup_is_kept(shown, text):
         ("[](https://example.com/a)", "https://example.com/a"),
         ("[me](tg://user?id=1)", "me (tg://user?id=1)"),
         ("- [1]: https://example.com/paper", "[1]: https://example.com/paper"),
+        ("Run:\n```make", "make"),
+        ("    one\n\r two", "two"),
         ("```sh rm -r build\nmake\n```", "sh rm -r build\n"),
     ],
 )

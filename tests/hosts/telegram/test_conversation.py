@@ -82,7 +82,8 @@ async def test_quotes_edits_forwards_and_long_pastes_reach_the_model(inside, ins
 
 
 async def test_files_and_albums_come_in(inside, install, model, telegram, owner, monkeypatch):
-    monkeypatch.setattr(intake, "_WAIT_FOR_REST", 0.2)  # both photos come in one poll
+    for wait in ("_WAIT_FOR_REST", "_WAIT_FOR_TEXT"):  # both photos come in one poll
+        monkeypatch.setattr(intake, wait, 0.2)
     model.default = "Seen."
     owner.sends_photo(PNG + b"one", media_group_id="album", caption="compare these")
     owner.sends_photo(PNG + b"two", media_group_id="album")
