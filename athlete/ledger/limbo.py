@@ -10,7 +10,7 @@ from pathlib import Path
 from sqlalchemy import Delete, Table, and_, bindparam, delete, func, or_, select, tuple_, update
 
 from athlete.events import Changed
-from athlete.ledger import facts, forgetting, journal, said_index, schema, sessions, slices
+from athlete.ledger import forgetting, journal, schema, sessions, slices
 from athlete.ledger.schema import executions, outbox, said
 from athlete.ledger.store import Ledger, Tx
 from athlete.messages import TERMINAL
@@ -38,6 +38,8 @@ async def fill(ledger: Ledger, session: str, history: journal.Timed) -> None:
 
 
 def reveal(tx: Tx, session: str, **values: object) -> None:
+    from athlete.ledger import said_index  # start-up leaves memory out
+
     sessions.change(tx, session, lead_id=None, **values)
     if first := tx.run(select(func.min(said.c.id)).where(said.c.session_id == session)).scalar():
         said_index.go_back(tx, first)  # it passes over what has a lead
@@ -48,6 +50,8 @@ def hide(tx: Tx, session: str) -> list[Path]:
 
     Return the files that it had captured for sending.
     """
+    from athlete.ledger import facts
+
     facts.leave(tx, session)
     forgetting.leave_session(tx, session)
     is_theirs = or_(_SESSION.id == session, _SESSION.lead_id == session)

@@ -13,7 +13,7 @@ from athlete.boundary import naming
 from athlete.boundary.archive import deleting
 from athlete.boundary.desk import Desk
 from athlete.errors import AthleteError
-from athlete.ledger import Tx, history, journal, limbo, past, people, sessions, vouched
+from athlete.ledger import Tx, history, journal, limbo, people, sessions, vouched
 from athlete.ledger.sessions import Session
 from athlete.messages import Compaction, Entry, Input, Json, Note, Reply, Result
 from athlete.redaction import holds_secret, redact
@@ -58,6 +58,8 @@ async def create(desk: Desk, original: Original, name: str | None) -> str:
         return moved + [(time.time(), entry) for entry in _closing(moved)]
 
     def finish(tx: Tx) -> None:
+        from athlete.ledger import past  # start-up leaves memory out
+
         terminal = tx.process if original.person == people.OWNER else None
         facts = original.facts | {"title": original.facts["title"] or "(a copy)"}
         limbo.reveal(tx, session, **facts, terminal=terminal)

@@ -8,7 +8,6 @@ from athlete.files import remove
 from athlete.language import tr
 from athlete.ledger import (
     Tx,
-    facts,
     forgetting,
     jobs,
     limbo,
@@ -64,6 +63,8 @@ def _stop(tx: Tx, reference: str) -> tuple[str, list[int], int]:
 
 
 def _what_stays(tx: Tx, session: str, has_attachments: bool) -> list[str]:
+    from athlete.ledger import facts  # start-up leaves memory out
+
     remarks = [
         tr("Schedule {id} goes on, but without the files that were sent in it.", id=it.id)
         for it in (schedules.unended(tx) if has_attachments else ())
