@@ -179,7 +179,10 @@ class Terminal:
         if reply is None:
             return None
         done = await self._desk.errands.attend(direct=True)
-        return "\n".join(filter(None, [reply, *(it.text for it in done)]))
+        reply = "\n".join(filter(None, [reply, *(it.text for it in done)]))
+        if any(it.failed for it in done):
+            raise UsageError(reply)
+        return reply
 
     async def deliver(self, show: Callable[[Delivery], None]) -> None:
         """Pass `show` all that waits for this terminal. Each is marked sent once it is shown."""

@@ -5,6 +5,7 @@ import threading
 import pytest
 from sqlalchemy import text
 
+from athlete.errors import UsageError
 from athlete.orchestrator.workflows import file
 from tests.fakes.model import KEY, Say, use
 from tests.fakes.server import until
@@ -249,3 +250,10 @@ async def test_the_ledger_goes_on_while_a_workflow_is_read(flow, inside, monkeyp
     assert "No workflow has been run" in await flow.tell("/workflow")
     go.set()
     assert "Started run 1" in await inside.hears()
+
+
+async def test_in_a_terminal_a_file_that_cannot_be_run_is_an_error(inside):
+    await inside.start()
+    await (terminal := inside.athlete.terminal()).open(inside.workspace)
+    with pytest.raises(UsageError, match="There is no file"):
+        await terminal.say("/workflow run absent.yaml")
