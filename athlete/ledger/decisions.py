@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from athlete.ledger import dialect
 from athlete.ledger.schema import decisions
+from athlete.ledger.sessions import in_sight
 from athlete.ledger.store import Tx
 from athlete.redaction import redact
 
@@ -39,6 +40,6 @@ class Decision:
 
 def recent(tx: Tx, session: str | None, limit: int) -> list[tuple[Decision, float]]:
     """The latest ones with their times, oldest first."""
-    scope = [decisions.c.session_id == session] if session else []
+    scope = [decisions.c.session_id == session] if session else [in_sight(decisions.c.session_id)]
     query = select(decisions).where(*scope).order_by(decisions.c.id.desc()).limit(limit)
     return [(Decision(*row[1:-1]), row.at) for row in reversed(tx.run(query).all())]

@@ -9,6 +9,7 @@ from athlete.events import Backgrounded
 from athlete.ledger.people import OWNER
 from athlete.ledger.processes import machine_of
 from athlete.ledger.schema import executions, sessions, spelled
+from athlete.ledger.sessions import in_sight
 from athlete.ledger.states import move
 from athlete.ledger.store import Tx
 
@@ -70,6 +71,7 @@ def recent(tx: Tx, person: int | None, limit: int) -> list[Job]:
     owned = [exists().where(sessions.c.id == it.session_id, is_persons)] if person else []
     theirs = [it.session_id.in_(select(sessions.c.id).where(is_persons))] if person else []
     ended = select(it.id).where(_IS_JOB, ~is_unended, *theirs)
+    ended = ended.where(in_sight(it.session_id))
     latest = ended.order_by(it.id.desc()).limit(limit).correlate(None)
     return _where(tx, is_unended, *owned) + _where(tx, it.id.in_(latest))
 

@@ -7,20 +7,35 @@ that is filling it. If it has none that is alive, the session is only waiting to
 from collections.abc import Collection
 from pathlib import Path
 
-from sqlalchemy import Delete, Table, and_, bindparam, delete, func, or_, select, tuple_, update
+from sqlalchemy import (
+    ColumnElement,
+    Delete,
+    Table,
+    and_,
+    bindparam,
+    delete,
+    func,
+    or_,
+    select,
+    tuple_,
+    update,
+)
 
 from athlete.events import Changed
 from athlete.ledger import forgetting, journal, schema, sessions, slices
-from athlete.ledger.schema import executions, outbox, said
+from athlete.ledger.schema import executions, outbox, said, tasks
+from athlete.ledger.states import TRANSITIONS
 from athlete.ledger.store import Ledger, Tx
+from athlete.ledger.tasks import UNENDED
 from athlete.messages import TERMINAL
 
 _AT_ONCE = 25  # rows, since one can be large or have many terms
 _SESSION = schema.sessions.c
-# What grows with a conversation, and is shown only as part of it.
+# What grows with a conversation. A listing of one of these across sessions needs `in_sight`.
 _BULK = (
     *(schema.journal, said, outbox, executions, schema.started_calls, schema.seen_files),
-    *(schema.receipts, schema.showings, schema.vouched),
+    *(schema.receipts, schema.showings, schema.vouched, schema.decisions, schema.checks),
+    *(tasks, schema.spans),
 )
 
 
@@ -48,7 +63,7 @@ def reveal(tx: Tx, session: str, **values: object) -> None:
 def hide(tx: Tx, session: str) -> list[Path]:
     """Delete a session and its workers, as far as anyone can tell. Its usage stays.
 
-    Return the files that it had captured for sending.
+    Return the files that were waiting to be sent.
     """
     from athlete.ledger import facts
 
@@ -59,16 +74,31 @@ def hide(tx: Tx, session: str) -> list[Path]:
     for table in schema.metadata.tables.values():
         if table not in _BULK and "session_id" in table.c and table.c.session_id.foreign_keys:
             tx.run(delete(table).where(table.c.session_id.in_(theirs)))
-    is_listed = or_(executions.c.kind == "job", executions.c.ended_at.is_(None))
-    tx.run(delete(executions).where(executions.c.session_id.in_(theirs), is_listed))
-    at_terminal = and_(outbox.c.channel == TERMINAL, outbox.c.chat == session)
-    is_in_use = or_(outbox.c.status != "sent", outbox.c.file.is_not(None))
-    mail = delete(outbox).where(or_(at_terminal, and_(outbox.c.session_id == session, is_in_use)))
+    # What is under way is found by its state, and not among all of the session's rows.
+    hidden = set(tx.run(theirs).scalars())
+    for table, states in ((executions, TRANSITIONS[executions]), (tasks, UNENDED)):
+        rows = tx.run(select(table.c.id, table.c.session_id).where(table.c.status.in_(states)))
+        tx.run(delete(table).where(table.c.id.in_([id for id, it in rows if it in hidden])))
+    unsent = select(outbox.c.id, _mail_of(session)).where(outbox.c.status.in_(TRANSITIONS[outbox]))
+    mail = delete(outbox).where(outbox.c.id.in_([id for id, is_its in tx.run(unsent) if is_its]))
     files = tx.run(mail.returning(outbox.c.file)).scalars().all()
-    blank = {"name": None, "title": "", "terminal": None, "schedule_id": None}
+    blank = {"name": None, "title": "", "workspace": "", "terminal": None, "schedule_id": None}
     tx.run(update(schema.sessions).where(is_theirs).values(lead_id=_SESSION.id, **blank))
     tx.signal(Changed())
     return [Path(file) for file in files if file]
+
+
+def files_sent(tx: Tx, session: str) -> list[Path]:
+    query = select(outbox.c.file).where(_mail_of(session), outbox.c.file.is_not(None))
+    return [*map(Path, tx.run(query).scalars())]
+
+
+def _mail_of(session: str) -> ColumnElement[bool]:
+    return or_(outbox.c.session_id == session, _at_terminal(session))
+
+
+def _at_terminal(session: object) -> ColumnElement[bool]:
+    return and_(outbox.c.channel == TERMINAL, outbox.c.chat == session)
 
 
 def abandoned(tx: Tx) -> list[str]:
@@ -77,19 +107,21 @@ def abandoned(tx: Tx) -> list[str]:
 
 
 async def erase(ledger: Ledger, hidden: Collection[str]) -> None:
-    row = delete(schema.sessions).where(_SESSION.id == bindparam("session"))
-    removals = [*map(_some_of, _BULK), row]
-    steps = [(removal, session) for session in hidden for removal in removals]
+    session = bindparam("session", type_=_SESSION.id.type)
+    removals = [_some_of(it, it.c.session_id == session) for it in _BULK]
+    removals.append(_some_of(outbox, _at_terminal(session)))
+    removals.append(delete(schema.sessions).where(_SESSION.id == session))
+    steps = [(removal, it) for it in hidden for removal in removals]
 
     def some(tx: Tx, place: int) -> int | None:
         if place == len(steps):
             return None
-        removal, session = steps[place]
-        return place + (tx.run(removal, session=session).rowcount < _AT_ONCE)
+        removal, whose = steps[place]
+        return place + (tx.run(removal, session=whose).rowcount < _AT_ONCE)
 
     await slices.repeat(ledger, some, 0)
 
 
-def _some_of(table: Table) -> Delete:
-    few = select(*table.primary_key).where(table.c.session_id == bindparam("session"))
+def _some_of(table: Table, condition: ColumnElement[bool]) -> Delete:
+    few = select(*table.primary_key).where(condition)
     return delete(table).where(tuple_(*table.primary_key).in_(few.limit(_AT_ONCE).correlate(None)))

@@ -4,6 +4,7 @@ from sqlalchemy import ColumnElement, Table, func, select, update
 
 from athlete.events import Changed
 from athlete.ledger.schema import executions, outbox, requests, sessions, tasks
+from athlete.ledger.sessions import in_sight
 from athlete.ledger.store import Tx
 from athlete.ledger.tasks import UNENDED
 
@@ -30,7 +31,8 @@ def deliveries(tx: Tx, *statuses: str) -> int:
 
 def latest_leads(tx: Tx) -> list[str]:
     """The sessions that declared the latest tasks, newest first."""
-    newest = select(tasks.c.session_id).order_by(tasks.c.id.desc()).limit(_TASKS_SEARCHED)
+    shown = select(tasks.c.session_id).where(in_sight(tasks.c.session_id))
+    newest = shown.order_by(tasks.c.id.desc()).limit(_TASKS_SEARCHED)
     return list(dict.fromkeys(tx.run(newest).scalars()))
 
 

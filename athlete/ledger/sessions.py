@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, bindparam, case, insert, or_, select, update
+from sqlalchemy import ColumnElement, Row, bindparam, case, exists, insert, or_, select, update
 
 from athlete.config import Profile, Settings
 from athlete.config.settings import Thinking
@@ -121,6 +121,12 @@ def from_row(row: Row[*tuple[Any, ...]]) -> Session:
         maker=row.maker or row.lead_maker,
         has_facts=bool(row.facts),
     )
+
+
+def in_sight(session: ColumnElement[str]) -> ColumnElement[bool]:
+    """For a listing across sessions, which must pass over those in `limbo`."""
+    it = sessions.alias().c
+    return exists().where(it.id == session, it.lead_id.is_distinct_from(it.id))
 
 
 def blank(workspace: Path) -> Session:

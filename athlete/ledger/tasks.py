@@ -11,6 +11,7 @@ from athlete.language import tr
 from athlete.ledger import inbox, outbox, postings, worktrees
 from athlete.ledger.schema import sessions, tasks
 from athlete.ledger.sessions import get as session_of
+from athlete.ledger.sessions import in_sight
 from athlete.ledger.states import move
 from athlete.ledger.store import Tx
 from athlete.messages import Note
@@ -170,7 +171,7 @@ def first_of_plan(tx: Tx, lead: str) -> int | None:
 
 
 def latest_ended(tx: Tx, lead: str | None, limit: int) -> list[Task]:
-    query = select(tasks).where(tasks.c.ended_at.is_not(None))
+    query = select(tasks).where(tasks.c.ended_at.is_not(None), in_sight(tasks.c.session_id))
     if lead:
         query = query.where(tasks.c.session_id == lead)
     return [_task(row) for row in tx.run(query.order_by(tasks.c.id.desc()).limit(limit))][::-1]

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection
+from pathlib import Path
 
 from athlete.boundary.desk import Desk
 from athlete.files import remove
@@ -31,8 +32,7 @@ async def delete(desk: Desk, reference: str) -> list[str]:
     remarks += await ledger.read(_what_stays, session, desk.home.attachments(session).is_dir())
     worked_in = await ledger.read(snapshots.workspaces, session) | {it.workspace for it in theirs}
     await forgetting.unquote(ledger, session)
-    captured = await ledger.write(limbo.hide, session)
-    await asyncio.to_thread(remove, *(desk.home.outbox / file.parent.name for file in captured))
+    await _remove_captured(desk, await ledger.write(limbo.hide, session))
     await finish(desk)
     await prune(desk.recorder, ledger, worked_in, before=0)
     return remarks
@@ -49,8 +49,14 @@ async def erase(desk: Desk, hidden: Collection[str]) -> None:
             remove(desk.home.session(session), *desk.home.jobs.glob(f"{session}-*"))
 
     await asyncio.to_thread(remove_files)  # first, since only the rows lead to them
+    for session in hidden:
+        await _remove_captured(desk, await desk.ledger.read(limbo.files_sent, session))
     await limbo.erase(desk.ledger, hidden)
     await asyncio.to_thread(remove_files)  # what a tool was still writing
+
+
+async def _remove_captured(desk: Desk, files: list[Path]) -> None:
+    await asyncio.to_thread(remove, *(desk.home.outbox / it.parent.name for it in files))
 
 
 def _stop(tx: Tx, reference: str) -> tuple[str, list[int], int]:

@@ -8,8 +8,10 @@ import pytest
 
 from athlete.boundary import retention
 from athlete.errors import UsageError
-from athlete.ledger import journal, limbo, people, said_index, slices
+from athlete.ledger import journal, limbo, overview, people, said_index, slices
 from athlete.messages import Input, Reply
+from tests.fakes.model import Say, call
+from tests.fakes.server import until
 
 ASKED = "[Mon 2027-01-04 09:00 +0000, terminal]\nabout zanzibar"
 
@@ -105,3 +107,19 @@ async def test_a_copy_is_indexed_although_the_index_went_past_it(inside, long, m
     await catch_up()
     _, holders = await ledger.read(said_index.search, people.OWNER, ["zanzibar"])
     assert len(holders["zanzibar"]) == 60
+
+
+@pytest.mark.both_ledgers
+async def test_a_hidden_session_is_in_no_listing(install, inside, model):
+    install.allow_everything()
+    task = {"name": "build", "command": "true"}
+    model.will(Say(calls=[call("run_shell", command="true"), call("delegate", tasks=[task])]))
+    await inside.say("go")
+    await until(lambda: install.rows("SELECT 1 FROM tasks WHERE status = 'done'"))
+    await inside.at_rest()
+    athlete, ledger = inside.athlete, inside.athlete._desk.ledger
+    [session] = await ledger.read(overview.latest_leads)
+    listings = athlete.sessions, athlete.tasks, athlete.jobs, athlete.gate_decisions, athlete.outbox
+    assert all([await it() for it in listings])
+    await ledger.write(limbo.hide, session)
+    assert not any([await it() for it in listings] + await ledger.read(overview.latest_leads))
