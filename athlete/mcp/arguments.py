@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import ClassVar
@@ -28,7 +29,7 @@ class Arguments(Params):
 
     def paths(self) -> Iterator[str]:
         """No schema says which strings are paths, or what a relative one starts from."""
-        for text in dict.fromkeys(_strings(list((self.model_extra or {}).values()))):
+        for text in dict.fromkeys(_strings(deque((self.model_extra or {}).values()))):
             if url := _FILE_URL.match(text):
                 text = unquote(url[1])
             if not _may_be_path(text):
@@ -55,9 +56,9 @@ def arguments_from(folders: Sequence[Path], empty_folder: Path | None) -> type[A
     return Placed
 
 
-def _strings(waiting: list[object]) -> Iterator[str]:
+def _strings(waiting: deque[object]) -> Iterator[str]:
     while waiting:
-        match waiting.pop(0):
+        match waiting.popleft():
             case str(text):
                 yield text.strip()
             case list(items):

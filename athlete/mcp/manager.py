@@ -117,11 +117,8 @@ class McpManager:
         return entry, spec
 
     def _row(self, entry: Entry) -> Json:
-        records, rules, spec = (
-            Records(self.home, entry),
-            Rules(self.settings.mcp, entry),
-            entry.spec,
-        )
+        records, spec = Records(self.home, entry), entry.spec
+        rules = Rules(self.settings.mcp, entry)
         health, seen = records.health(), records.has_connected()
         states = {
             "disabled": entry.disabled,

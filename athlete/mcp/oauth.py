@@ -6,7 +6,7 @@ import socket
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs
 
 import httpx2
 from aiohttp import web
@@ -30,13 +30,22 @@ class _Store(sdk.FileOAuthStore):
     """The SDK's file, at 0600. Each token is known as a secret before it is used."""
 
     async def get(self, key: sdk.StoreKey) -> str | None:
-        value = await super().get(key)
-        if value and key.kind.endswith("tokens"):
-            with suppress(ValueError):
-                if tokens := sdk.StoredTokens.model_validate_json(value).tokens:
-                    redaction.register(tokens.access_token)
-                    redaction.register(tokens.refresh_token or "")
+        _register(key, value := await super().get(key))
         return value
+
+    async def compare_and_set(
+        self, key: sdk.StoreKey, expected: str | None, value: str | None, ttl: int | None
+    ) -> bool:
+        _register(key, value)  # a refreshed token is used without being read back
+        return await super().compare_and_set(key, expected, value, ttl)
+
+
+def _register(key: sdk.StoreKey, value: str | None) -> None:
+    if value and key.kind.endswith("tokens"):
+        with suppress(ValueError):
+            if tokens := sdk.StoredTokens.model_validate_json(value).tokens:
+                redaction.register(tokens.access_token)
+                redaction.register(tokens.refresh_token or "")
 
 
 async def auth_for(spec: Spec, home: Home) -> sdk.UserAuth:
@@ -157,7 +166,8 @@ async def _redirected(
     arrived: asyncio.Future[str] = asyncio.Future()
 
     def is_answer(address: str) -> bool:
-        return parse_qs(urlsplit(address).query).get("state") == [request.state]
+        query = address.partition("#")[0].partition("?")[2]  # `urlsplit` raises on a bad paste
+        return parse_qs(query).get("state") == [request.state]
 
     async def receive(visitor: web.BaseRequest) -> web.Response:
         if arrived.done() or not is_answer(address := f"http://{visitor.host}{visitor.raw_path}"):

@@ -13,7 +13,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from athlete.errors import AthleteError, UsageError
@@ -91,6 +91,10 @@ def _fetched(url: str, revision: str) -> Iterator[str]:
         try:
             _git(store, "fetch", "-q", "--depth=1", "--no-tags", "--", url, revision)
         except AthleteError as error:
+            if any(it.stat().st_size >= _LARGEST_FETCH for it in Path(store).rglob("*")):
+                raise UsageError(
+                    tr("{url} is over 500 MB. Clone it, and install the skill's folder.", url=url)
+                ) from None
             raise AthleteError(
                 tr(
                     "Cannot fetch {revision} from {url}. Check both; a commit must be in full. "
@@ -151,7 +155,10 @@ def _git(store: str, *arguments: str, stdin: bytes = b"") -> bytes:
         ) from None
     except subprocess.TimeoutExpired:
         raise AthleteError(
-            tr("git did not finish in {seconds} seconds.", seconds=_SECONDS)
+            tr(
+                "git did not finish in {seconds} seconds. Try again, or install from a clone.",
+                seconds=_SECONDS,
+            )
         ) from None
     if done.returncode:
         raise AthleteError(

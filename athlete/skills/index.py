@@ -205,7 +205,8 @@ async def _read_url(session: aiohttp.ClientSession, base: str, name: str, most: 
                         status=response.status,
                     )
                 )
-            if response.history and _is_exposed(str(response.url)) and not _is_exposed(url):
+            hops = (str(it.url) for it in (*response.history, response))
+            if any(map(_is_exposed, hops)) and not _is_exposed(url):
                 raise AthleteError(
                     tr("{url} redirects to plain http. Tell its publisher.", url=url)
                 )
@@ -222,7 +223,7 @@ def _within(data: bytes, most: int, where: str) -> bytes:
     if len(data) > most:
         raise UsageError(
             tr(
-                "{where} is refused: it should be {size} at most.",
+                "{where} is refused: it should be {size} at most. Tell its publisher.",
                 where=where,
                 size=size_in_words(most),
             )

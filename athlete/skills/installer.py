@@ -217,8 +217,6 @@ def _repository(source: str) -> str:
 
 
 def _from_folder(folder: Path) -> tuple[Package, Receipt]:
-    if not folder.is_dir():
-        raise UsageError(tr("There is no folder {folder}.", folder=folder))
     found = Package.read(folder)
     version = found.manifest.version
     return found, Receipt(kind="folder", source=str(folder), version=version, files=found.hashes)

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Self
 
 from athlete.errors import UsageError
-from athlete.files import walk
+from athlete.files import LITTER, walk, write_atomically
 from athlete.language import tr
 from athlete.skills import manifest
 from athlete.skills.manifest import BrokenSkill, Manifest
@@ -40,7 +40,7 @@ class Package:
 
     @classmethod
     def of(cls, files: Mapping[str, File], folder_name: str) -> Self:
-        kept = {path: file for path, file in files.items() if not is_left_out(path)}
+        kept = {path: file for path, file in files.items() if not _is_left_out(path)}
         try:
             if manifest.FILE not in kept:
                 raise BrokenSkill(tr("it has no {file}.", file=manifest.FILE))
@@ -52,7 +52,8 @@ class Package:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        paths = {name: folder / name for name, _ in walk(folder) if not is_left_out(name)}
+        require_folder(folder)
+        paths = {name: folder / name for name, _ in walk(folder) if not _is_left_out(name)}
         for path in paths.values():
             if not (path.is_file() and path.resolve().is_relative_to(folder)):
                 raise UsageError(
@@ -68,23 +69,31 @@ class Package:
         }
         return cls.of(files, folder.name)
 
+    def write(self, folder: Path) -> None:
+        for path, file in self.files.items():
+            write_atomically(folder / path, file.data, 0o755 if file.executable else 0o644)
+
     @property
     def hashes(self) -> dict[str, str]:
         return {path: file.sha256 for path, file in self.files.items()}
 
 
-def is_left_out(path: str) -> bool:
-    """An author's secrets are not part of a skill, and only Athlete writes a receipt."""
-    return path.rpartition("/")[2].casefold() in _LEFT_OUT
+def _is_left_out(path: str) -> bool:
+    """An author's secrets, a receipt, and the litter that reading a folder passes over."""
+    parts = path.split("/")
+    return parts[-1].casefold() in _LEFT_OUT or not LITTER.isdisjoint(parts)
 
 
 def check(sizes: Mapping[str, int]) -> None:
     """Refuse, before any is fetched, files that are too many, too large or unsafe to write."""
     if len(sizes) > MOST_FILES or sum(sizes.values()) > MOST_BYTES:
-        raise UsageError(tr("The skill is over 2,000 files or 50 MB, which is the limit."))
+        raise UsageError(tr("The skill is over 2,000 files or 50 MB. Move the bulk out of it."))
     for path in sizes:
-        parts = path.split("/")
-        if not (path.isprintable() and len(parts) <= _DEEPEST and all(map(_PART.fullmatch, parts))):
+        if len(parts := path.split("/")) > _DEEPEST:
+            raise UsageError(
+                tr("The skill is refused: {path!r} is over 16 levels deep. Move it up.", path=path)
+            )
+        if not (path.isprintable() and all(map(_PART.fullmatch, parts))):
             raise UsageError(
                 tr("The skill is refused: {path!r} is not a plain path in its folder.", path=path)
             )
@@ -120,9 +129,13 @@ def choose(folders: Collection[PurePosixPath], wanted: str | None, source: str) 
 
 
 def folders_in(folder: Path) -> list[PurePosixPath]:
+    require_folder(folder)
+    return skill_folders([name for name, _ in walk(folder)])
+
+
+def require_folder(folder: Path) -> None:
     if not folder.is_dir():
         raise UsageError(tr("There is no folder {folder}.", folder=folder))
-    return skill_folders([name for name, _ in walk(folder)])
 
 
 def survey(folder: Path) -> dict[PurePosixPath, bytes]:

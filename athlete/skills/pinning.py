@@ -11,11 +11,11 @@ from typing import Literal, NamedTuple
 
 from athlete.config import Home, Settings
 from athlete.errors import AthleteError, UsageError
-from athlete.files import LITTER, remove, write_atomically
+from athlete.files import remove
 from athlete.language import tr
 from athlete.skills import git
 from athlete.skills.index import Index
-from athlete.skills.package import Package
+from athlete.skills.package import Package, require_folder
 from athlete.skills.store import receipt_in
 from athlete.threads import in_daemon_thread
 
@@ -48,11 +48,6 @@ def digest(package: Package) -> str:
     return hashlib.sha256(json.dumps(listed).encode()).hexdigest()
 
 
-def write(package: Package, folder: Path) -> None:
-    for path, file in package.files.items():
-        write_atomically(folder / path, file.data, 0o755 if file.executable else 0o644)
-
-
 @dataclass(frozen=True)
 class Pinner:
     home: Home
@@ -73,10 +68,10 @@ class Pinner:
                 if (sent := digest(package)) != pin.sha256:
                     return Install("failed", _mismatch(pin, pin.git or pin.index, sent), sent)
                 await asyncio.to_thread(self._keep, pin, package)
-            elif not (pin.is_fetched or self._place(pin).is_dir()):
-                return Install("failed", tr("There is no folder {path}.", path=self._place(pin)))
-            elif pin.folder and not pin.is_fetched:
-                self._refuse_unsigned()
+            elif not pin.is_fetched:
+                require_folder(self._place(pin))
+                if pin.folder:
+                    self._refuse_unsigned()
         except (AthleteError, OSError) as error:
             return Install("failed", str(error))
         found = await self.verify(pin)
@@ -107,26 +102,20 @@ class Pinner:
         return self.workspace / pin.folder if pin.folder else self.home.skills / pin.name
 
     async def _read(self, pin: Pin) -> tuple[Package, str]:
-        if not (folder := self._place(pin).resolve()).is_dir():
-            raise UsageError(tr("There is no folder {path}.", path=folder))
+        folder = self._place(pin).resolve()
         package, receipt = await asyncio.to_thread(Package.read, folder), receipt_in(folder)
-        return package, (
-            receipt and (receipt.commit or receipt.version)
-        ) or package.manifest.version
+        installed = receipt and (receipt.commit or receipt.version)
+        return package, installed or package.manifest.version
 
     async def _fetch(self, pin: Pin) -> tuple[Package, str]:
         if url := pin.git:
             self._refuse_unsigned()
             wanted = pin.folder or pin.name or None
             got = await in_daemon_thread(lambda: git.fetch(url, pin.revision or "HEAD", wanted))
-            package, revision = got.package, got.commit
-        else:
-            index = await Index.open(pin.index or "", self.settings.skills.trusted_keys)
-            release = index.newest(pin.name, pin.revision)
-            package, revision = await index.download(release), release.version
-        # Reading a folder passes over litter, so it can be no part of the hash.
-        files = {path: it for path, it in package.files.items() if not LITTER & {*path.split("/")}}
-        return replace(package, files=files), revision
+            return got.package, got.commit
+        index = await Index.open(pin.index or "", self.settings.skills.trusted_keys)
+        release = index.newest(pin.name, pin.revision)
+        return await index.download(release), release.version
 
     def _refuse_unsigned(self) -> None:
         if self.settings.skills.trusted_keys:
@@ -135,7 +124,7 @@ class Pinner:
     def _keep(self, pin: Pin, package: Package) -> None:
         self.home.cache.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self.home.cache) as draft:
-            write(package, Path(draft, "whole", pin.name))
+            package.write(Path(draft, "whole", pin.name))
             with suppress(OSError):  # another stage was quicker
                 Path(draft, "whole").rename(self._place(pin).parent)
 

@@ -66,8 +66,7 @@ class Store:
                 self._tidy()
 
     def put(self, package: Package, receipt: Receipt) -> None:
-        for path, file in package.files.items():
-            write_atomically(self._draft / path, file.data, 0o755 if file.executable else 0o644)
+        package.write(self._draft)
         self.note(self._draft, receipt)
         if os.path.lexists(folder := self.root / package.manifest.name):
             (self.root / REPLACED).mkdir(exist_ok=True)

@@ -21,9 +21,11 @@ def read(front: str) -> dict[str, Any]:
             fields = _loaded(_LOOSE_VALUE.sub(r"\1: >-\n ", front))
         except yaml.YAMLError:
             mark = getattr(error, "problem_mark", None)
-            where = f", line {mark.line + 1}" if mark else ""
-            problem = getattr(error, "problem", tr("a control character"))
-            raise BrokenSkill(f"{FILE}{where}: not valid YAML ({problem}). Correct it.") from None
+            where = tr("{path}, line {line}", path=FILE, line=mark.line + 1) if mark else FILE
+            why = getattr(error, "problem", tr("a control character"))
+            raise BrokenSkill(
+                tr("{origin}: not valid YAML ({why}). Correct it.", origin=where, why=why)
+            ) from None
     return fields if isinstance(fields, dict) else {}
 
 

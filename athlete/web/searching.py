@@ -14,7 +14,7 @@ from athlete.config.settings import Web
 from athlete.errors import UsageError
 from athlete.messages import Json
 from athlete.redaction import redact
-from athlete.web.fetching import HEADERS, copy, in_time
+from athlete.web.fetching import HEADERS, TooLarge, copy, in_time
 
 _COUNT = 8
 _LARGEST_ANSWER = 5_000_000
@@ -113,7 +113,10 @@ async def _ask(settings: Web, query: str) -> Any:
         # A redirect would take the key along, and a SearXNG query can ask for one.
         session.request(method, url, headers=headers, allow_redirects=False, **content) as response,
     ):
-        await copy(response, body, _LARGEST_ANSWER)
+        try:
+            await copy(response, body, _LARGEST_ANSWER)
+        except TooLarge as error:
+            raise UsageError(f"{name} answered. {error} Try other words.") from None
     text = body.getvalue().decode(errors="replace")
     try:
         answer = json.loads(text)

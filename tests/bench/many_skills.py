@@ -46,7 +46,8 @@ async def start_up(install, model):
 
 def listing_times(install):
     source, session, times = Skills(Home(install.home)), sessions.blank(install.workspace), []
-    for _ in range(50):
+    for _ in range(10):
+        time.sleep(0.11)  # or it would share the last look
         started = time.perf_counter()
         source.offers(session)
         times.append((time.perf_counter() - started) * 1000)

@@ -49,7 +49,9 @@ async def test_a_crash_leaves_the_outcome_unknown_and_the_next_call_works(inside
     await until(lambda: notes.read_text().split() == ["crashed", "lingering", "cancelled"])
 
 
-async def test_a_server_that_ignores_its_input_does_not_outlive_a_killed_athlete(install, tmp_path):
+async def test_a_server_that_ignores_its_input_does_not_outlive_a_killed_athlete(
+    install, forked, tmp_path
+):
     script = f"trap '' TERM; echo $$ > {tmp_path}/pid; exec sleep 60"
     configure(install, deaf={"command": "sh", "args": ["-c", script]})
     testing = await install.start("mcp", "test", "deaf")
@@ -63,13 +65,13 @@ async def test_a_server_that_ignores_its_input_does_not_outlive_a_killed_athlete
     [
         ({"command": "no-such-program"}, "there is no program no-such-program"),
         ({"command": "sh", "args": ["-c", "echo bad flag >&2; exit 7"]}, "bad flag; it exited"),
-        ({"command": "sh", "args": ["-c", "cat >/dev/null"]}, "no answer in 1 s"),
+        ({"command": "sh", "args": ["-c", "cat >/dev/null"]}, "no answer in 0.2 s"),
         ({"command": "sh", "cwd": "nowhere"}, "is not a folder"),
         ({"command": "sh", "env": {"A": "${ABSENT}"}}, "${ABSENT} is not set"),
     ],
 )
 async def test_a_server_that_cannot_start_says_why(inside, entry, told):
-    inside.install.env["ATHLETE_MCP__CONNECT_TIMEOUT"] = "1" if "answer" in told else "60"
+    inside.install.env["ATHLETE_MCP__CONNECT_TIMEOUT"] = "0.2" if "answer" in told else "60"
     configure(inside.install, shop=entry)
     assert told in await inside.use("load_skill", name="mcp:shop")
 

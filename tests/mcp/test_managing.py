@@ -68,12 +68,10 @@ def test_secrets_are_hidden_wherever_an_entry_has_them(install, manager):
     assert redact("production") == "production"
 
 
-async def test_the_command_adds_tests_and_lists_a_server(install, remote):
-    added = await install.run(
-        "mcp", "add", "b", remote.url, "-H", "Authorization: Bearer hush-hush"
-    )
+async def test_the_command_adds_tests_and_lists_a_server(install, cli, remote):
+    added = await cli("mcp", "add", "b", remote.url, "-H", "Authorization: Bearer hush-hush")
     assert added.code == 0, added.err
-    assert "mcp_b_buy" in (await install.run("mcp", "test", "b", "--json")).out
+    assert "mcp_b_buy" in (await cli("mcp", "test", "b", "--json")).out
     assert remote.requests[-1]["authorization"] == "Bearer hush-hush"
     install.env["PYTHONPROFILEIMPORTTIME"] = "1"
     listed = await install.run("mcp", "--json")
@@ -82,7 +80,7 @@ async def test_the_command_adds_tests_and_lists_a_server(install, remote):
     assert "athlete.mcp" in listed.err and not re.search(r"\| +(mcp|httpx2|anyio)\b", listed.err)
 
 
-async def test_a_login_is_pasted_refreshed_and_forgotten(inside, shop, manager):
+async def test_a_login_is_pasted_refreshed_and_forgotten(inside, forked, shop, manager):
     shop.tokens = set()
     assert "athlete mcp login shop" in await inside.use("load_skill", name="mcp:shop")
     assert "needs login" in await inside.ask("/mcp")
@@ -98,13 +96,14 @@ async def test_a_login_is_pasted_refreshed_and_forgotten(inside, shop, manager):
     shop.tokens.clear()
     assert await inside.use("mcp_shop_buy", item="figs") == "bought figs"
     assert shop.grants == ["authorization_code", "refresh_token"]
+    assert "[secret" in redact(*shop.tokens)
 
     await manager.log_out("shop")
     assert "needs a login" in await inside.use("mcp_shop_buy", item="figs")
     assert shop.notes == ["bought figs"]
 
 
-async def test_a_local_browser_finishes_the_login_by_itself(install, remote):
+async def test_a_local_browser_finishes_the_login_by_itself(install, remote, forked):
     remote.tokens = set()
     login = await install.start("mcp", "login", "shop")
     await login.prints("Paste")
@@ -114,9 +113,10 @@ async def test_a_local_browser_finishes_the_login_by_itself(install, remote):
     assert remote.tokens
 
 
-async def test_an_address_from_another_login_is_refused(remote, manager):
+@pytest.mark.parametrize("mistake", [("state=.*", "state=other"), (".*", "http://[")])
+async def test_an_address_that_is_not_this_logins_is_refused(remote, manager, mistake):
     async def visit(url):
-        return re.sub("state=.*", "state=other", await redirect_from(url))
+        return re.sub(*mistake, await redirect_from(url))
 
     remote.tokens = set()
     with pytest.raises(AthleteError, match="not the whole address"):

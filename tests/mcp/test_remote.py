@@ -63,7 +63,7 @@ async def test_progress_is_shown_and_stop_reaches_the_server(inside, model, shop
 
 
 async def test_a_call_that_takes_too_long_is_cancelled(inside, shop):
-    inside.install.env["ATHLETE_MCP__TIMEOUT"] = "1"
+    inside.install.env["ATHLETE_MCP__TIMEOUT"] = "0.5"
     await inside.use("load_skill", name="mcp:shop")
     assert "outcome is unknown" in await inside.use("mcp_shop_linger")
     await until(lambda: shop.notes == ["lingering", "cancelled"])

@@ -1,13 +1,15 @@
 import json
+import os
 import re
 from pathlib import Path
+from zipfile import ZipInfo
 
 import pytest
 
 from athlete.mineru import client, parsing, results
-from athlete.mineru.failures import refusal
+from athlete.mineru.failures import MineruError, refusal
 from tests.fakes.mineru import PNG, TOKEN, FakeMineru, archive
-from tests.fakes.model import KEY, use
+from tests.fakes.model import KEY, call, use
 from tests.fakes.server import until
 
 PDF = b"%PDF-1.7 a scan"
@@ -27,9 +29,12 @@ async def mineru(install, monkeypatch):
 @pytest.fixture
 def read(inside, mineru):
     inside.install.allow_everything()
+    loaded = set()
 
     async def read(path="a.pdf", kind="pdf", **options):
-        await inside.use("load_skill", name=f"mineru-{kind}-reading")
+        loading = [] if kind in loaded else [use("load_skill", name=f"mineru-{kind}-reading")]
+        loaded.add(kind)
+        inside.model.will(*loading)
         return await inside.use(f"mineru_{kind}_read", path=path, **options)
 
     return read
@@ -102,26 +107,27 @@ async def test_nothing_is_sent_until_the_person_who_is_told_where_agrees(inside,
     assert "read-only" in await inside.use("mineru_pdf_read", path="a.pdf")
 
 
-async def test_files_that_must_not_leave_are_not_sent(read, install, mineru, monkeypatch):
-    monkeypatch.setattr(client.Client, "largest", 1000)
+async def test_files_that_must_not_leave_are_not_sent(read, inside, install, mineru):
     here, outside = install.workspace, install.user_home / "tax.pdf"
     outside.write_bytes(PDF)
     (here / "link.pdf").symlink_to(outside)
-    made = {"keys.pdf": KEY, "empty.pdf": "", "big.pdf": "x" * 1001, "a.docx": "x", "a.txt": "x"}
+    made = {"keys.pdf": KEY, "empty.pdf": "", "big.pdf": "", "a.docx": "x", "a.txt": "x"}
     for name, text in made.items():
         (here / name).write_text(text)
-    for path, why in {
+    os.truncate(here / "big.pdf", 200_000_001)
+    assert "Correct the arguments" in await read(pages="1;2")
+    causes = {
         str(outside): "outside the workspace",
         "link.pdf": "outside the workspace",
         "gone.pdf": "does not exist",
         "keys.pdf": "holds a secret",
         "empty.pdf": "is 0 bytes",
-        "big.pdf": "to 1 kB",
+        "big.pdf": "to 200 MB",
         "a.docx": "Load mineru-doc-reading",
         "a.txt": "Use read_file",
-    }.items():
-        assert why in await read(path)
-    assert "Correct the arguments" in await read(pages="1;2")
+    }
+    told = await inside.calls(*(call("mineru_pdf_read", path=it) for it in causes))
+    assert [it for it, why in zip(told, causes.values(), strict=True) if why not in it] == []
     assert not mineru.tasks
 
 
@@ -209,6 +215,13 @@ async def test_unsafe_archives_leave_nothing_on_disk(read, install, mineru, monk
     assert not [it for name in ("evil.png", "full.md") for it in install.home.parent.rglob(name)]
 
 
+@pytest.mark.parametrize(("count", "size"), [(10_001, 0), (1, 500_000_001)])
+def test_an_archive_just_over_a_limit_is_not_unpacked(count, size):
+    (member := ZipInfo("full.md")).file_size = size
+    with pytest.raises(MineruError, match=r"10,000 files or 500 MB\. Ask for fewer"):
+        results._wanted([member] * count)
+
+
 async def test_signed_links_and_the_token_reach_no_model_log_or_ledger(
     read, install, mineru, model
 ):
@@ -223,7 +236,7 @@ async def test_signed_links_and_the_token_reach_no_model_log_or_ledger(
     assert not re.search(f"s3cr3t|{TOKEN}".encode(), stored + b"".join(model.wire))
 
 
-async def test_after_a_kill_polling_resumes_with_no_second_upload(install, mineru, model):
+async def test_after_a_kill_polling_resumes_with_no_second_upload(install, forked, mineru, model):
     install.allow_everything()
     mineru.is_done = False
     model.will(use("load_skill", name="mineru-pdf-reading"), use("mineru_pdf_read", path="a.pdf"))

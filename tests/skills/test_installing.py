@@ -75,16 +75,16 @@ def commit(folder, date="2024-01-01T00:00:00Z"):
     return git(folder, "rev-parse", "HEAD")
 
 
-async def test_what_sign_publishes_install_accepts(install, shop, tmp_path):
+async def test_what_sign_publishes_install_accepts(install, cli, shop, tmp_path):
     folder = skill(tmp_path / "mine", "tidy", "Tidies notes.", version="1.0.0")
     (folder / "run.sh").touch(0o755)
     (folder / ".env").write_text("TOKEN=private")
     key = tmp_path / "new.pem"
-    install.env["ATHLETE_SKILLS__TRUSTED_KEYS"] = (await install.run("skills", "keygen", key)).out
+    install.env["ATHLETE_SKILLS__TRUSTED_KEYS"] = (await cli("skills", "keygen", key)).out
     install.env["ATHLETE_SKILLS__INDEXES"] = shop.url
-    await install.run("skills", "sign", folder.parent, "--key", key, "--out", shop.site)
-    assert "signed by ed25519:" in (await install.run("skills", "install", "tidy@>=1,<2")).out
-    row = next(it for it in (await install.run("skills", "--json")).json if it["name"] == "tidy")
+    await cli("skills", "sign", folder.parent, "--key", key, "--out", shop.site)
+    assert "signed by ed25519:" in (await cli("skills", "install", "tidy@>=1,<2")).out
+    row = next(it for it in (await cli("skills", "--json")).json if it["name"] == "tidy")
     assert (row["scope"], row["version"], row["origin"]["kind"]) == ("user", "1.0.0", "index")
     assert os.access(shop.installed / "run.sh", os.X_OK) and key.stat().st_mode & 0o777 == 0o600
     assert not any("private" in file.read_text() for file in (shop.site / "files").iterdir())
@@ -166,11 +166,44 @@ async def test_even_a_signed_index_cannot_write_outside_or_twice(shop, path):
     assert not shop.installed.exists() and not list(shop.root.rglob("out"))
 
 
-async def test_a_skill_over_the_limit_is_not_fetched(shop):
+@pytest.mark.parametrize(
+    ("paths", "size", "reason"),
+    [
+        (["big"], 50_000_000, "50 MB. Move"),
+        (list(map(str, range(2000))), 0, "2,000 files"),
+        (["a/" * 16 + "b"], 0, "16 levels deep. Move"),
+    ],
+)
+async def test_a_skill_just_over_a_limit_is_not_fetched(shop, paths, size, reason):
     await shop.release("1.0")
-    shop.alter(lambda it: it["skills"][0]["files"]["SKILL.md"].update(size=10**9), sign=True)
-    with refused("50 MB"):
+    absent = {it: {"sha256": "0" * 64, "size": size} for it in paths}
+    shop.alter(lambda it: it["skills"][0]["files"].update(absent), sign=True)
+    with refused(reason):
         await shop.install("tidy")
+
+
+async def test_an_index_just_over_the_limit_is_refused(shop):
+    (shop.site / "index.json").write_bytes(b" " * 20_000_001)
+    with refused("20 MB at most. Tell"):
+        await shop.install("tidy")
+
+
+async def test_a_repository_over_the_limit_says_so(shop, tmp_path, monkeypatch):
+    monkeypatch.setattr("athlete.skills.git._LARGEST_FETCH", 10_000)
+    (skill(tmp_path, "tidy") / "noise").write_bytes(os.urandom(20_000))
+    commit(tmp_path / "tidy")
+    with refused("MB. Clone it"):
+        await shop.install(tmp_path / "tidy", "main")
+
+
+async def test_litter_that_was_committed_is_not_taken_for_a_local_edit(shop, tmp_path):
+    ((folder := skill(tmp_path, "tidy")) / "__pycache__").mkdir()
+    for name in (".DS_Store", "__pycache__/a.pyc"):
+        (folder / name).touch()
+    commit(folder)
+    await shop.install(folder, "main", unsigned=True)
+    shop.installer.remove("tidy", Consent())
+    assert not shop.installed.exists()
 
 
 async def test_nothing_is_rolled_back_or_republished_silently(shop):

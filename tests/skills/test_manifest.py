@@ -65,6 +65,11 @@ def test_front_matter_means_what_yaml_says_however_it_is_read(text):
         assert split(f"---\n{text}\n---\n".encode())[0] == (meant if type(meant) is dict else {})
 
 
+def test_a_long_description_and_long_lists_are_cut():
+    found = front(f"description: {'d' * 1025}\ntriggers: {'a,' * 65}\nguards: {'a ' * 65}")
+    assert list(map(len, (found.description, found.triggers, found.guards))) == [1024, 64, 64]
+
+
 def test_a_tag_runs_nothing(tmp_path):
     front(f"description: d\nx: !!python/object/apply:os.mkdir ['{tmp_path}/made']")
     assert not (tmp_path / "made").exists()
@@ -77,10 +82,10 @@ def test_a_tag_runs_nothing(tmp_path):
         ("- a list", "needs a description"),
         ("description: d\nkey: 'open", "line 3: not valid YAML"),
         ("description: d\x00", "not valid YAML"),
-        ("a: &a [x]\nb: &b [*a,*a,*a,*a,*a]\ndescription: [*b,*b,*b,*b,*b]", "8 aliases"),
-        ("a: " + "[" * 100 + "]" * 100, "16 levels"),
-        ("description: " + "d" * 20_000, "16,000 characters"),
-        ("description: " + "d" * 300_000, "256 kB"),
+        ("a: &a [x]\nb: &b [*a,*a,*a,*a]\ndescription: [*b,*b,*b,*b,*b]", "8 aliases"),
+        ("a: " + "[" * 16 + "]" * 16, "16 levels"),
+        ("description: " + "d" * 15_987, "16,000 characters"),
+        ("description: " + "d" * 255_975, "256 kB"),
     ],
     ids=lambda value: value[:20],
 )

@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 import subprocess
+from pathlib import Path
 from urllib.parse import parse_qsl
 
 import pytest
@@ -23,19 +24,20 @@ def offline_npm():
     """The variables with which npx runs the preset from this machine's cache."""
     if not (shutil.which("chromium") and shutil.which("npx")):
         pytest.skip("it needs chromium and npx")
-    if subprocess.run(["npx", "--offline", "-y", PLAYWRIGHT, "-V"], capture_output=True).returncode:
+    told = subprocess.check_output(["npm", "config", "get", "cache", "registry"], text=True)
+    name, _, version = PLAYWRIGHT.rpartition("@")
+    cached = Path(re.search("cache=(.*)", told)[1]).glob(f"_npx/*/node_modules/{name}/package.json")
+    if version not in (json.loads(it.read_text())["version"] for it in cached):
         pytest.skip(f"run `npx -y {PLAYWRIGHT} -V` once")
-    cache = subprocess.check_output(["npm", "config", "get", "cache"], text=True).strip()
-    registry = subprocess.check_output(["npm", "config", "get", "registry"], text=True).strip()
-    return f"offline=true\ncache={cache}\nregistry={registry}\n"
+    return f"offline=true\n{told}"
 
 
-async def test_the_agent_fills_in_a_form_in_real_chromium(offline_npm, inside, model, site):
+async def test_the_agent_fills_in_a_form_in_real_chromium(offline_npm, inside, cli, model, site):
     install = inside.install
     (install.user_home / ".npmrc").write_text(offline_npm)
     # The site is the browser's proxy too, so whatever else Chromium calls up ends there.
     install.env |= {"all_proxy": site.url, "no_proxy": "127.0.0.1"}
-    assert (await install.run("mcp", "add", "browser")).code == 0
+    assert (await cli("mcp", "add", "browser")).code == 0
     url = site.serve("/", FORM, "text/html")
     site.serve("/join", "<h1>Ticket 4711</h1>", "text/html")
 
@@ -77,8 +79,8 @@ async def test_the_agent_fills_in_a_form_in_real_chromium(offline_npm, inside, m
     assert named and all(f'"mcp_browser_{it}"' in offered for it in named)
 
 
-async def test_the_preset_names_what_the_machine_lacks_and_adds_nothing(install, tmp_path):
+async def test_the_preset_names_what_the_machine_lacks_and_adds_nothing(install, cli, tmp_path):
     install.env["PATH"] = str(tmp_path)
-    run = await install.run("mcp", "add", "browser")
+    run = await cli("mcp", "add", "browser")
     assert run.code == 2 and "Node.js" in run.err
     assert not (install.home / "mcp.json").exists()

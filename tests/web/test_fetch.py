@@ -104,6 +104,8 @@ async def test_failures_name_their_cause(inside, site, allowed):
         site.serve("/cut", cut_short): "failed",
         "http://no-such-name.invalid/": "not known",
         "mailto:a@b": "not an http",
+        f"{site.url}/".ljust(8001, "a"): "up to 8,000 characters",
+        site.serve("/large", bytes(30_000_001)): "limit of 30 MB. Give save_as",
     }
     results = await inside.calls(*(call("web_fetch", url=it) for it in causes))
     assert [it for it, cause in zip(results, causes.values(), strict=True) if cause not in it] == []
@@ -122,7 +124,7 @@ async def test_a_page_that_drips_for_ever_is_given_up(inside, site, allowed):
 
 async def test_a_compression_bomb_is_never_unpacked_and_replaces_nothing(inside, site, allowed):
     inside.install.env["ATHLETE_WEB__DOWNLOAD_MB"] = "1"
-    url = site.serve("/", gzip.compress(bytes(100_000_000), 1), Content_Encoding="gzip")
+    url = site.serve("/", gzip.compress(bytes(40_000_000), 1), Content_Encoding="gzip")
     (inside.workspace / "kept").write_text("old")
     assert "limit of 30 MB. Give save_as" in await inside.use("web_fetch", url=url)
     tracemalloc.start()

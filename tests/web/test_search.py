@@ -86,6 +86,13 @@ async def test_a_failure_is_explained_without_the_key(inside, site, service, sta
     assert told in text and KEY not in text and len(site.requests) == 1
 
 
+async def test_a_query_and_an_answer_just_over_their_limits_are_refused(inside, site):
+    choose(inside, site, "searxng")
+    site.serve("/search", " " * 5_000_001)
+    long, large = await inside.calls(*(call("web_search", query="x" * it) for it in (401, 400)))
+    assert "400 characters" in long and "limit of 5 MB. Try other words" in large
+
+
 async def test_a_missing_key_is_named_and_nothing_is_sent(inside, site):
     choose(inside, site, "brave", key="")
     assert "set web.search_key" in await inside.use("web_search", query="x")

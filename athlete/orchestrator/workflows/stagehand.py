@@ -20,7 +20,7 @@ from athlete.orchestrator.merging import queue
 from athlete.orchestrator.workflows import content
 from athlete.orchestrator.workflows.chain import Chain
 from athlete.redaction import redact
-from athlete.skills import manifest, pinning
+from athlete.skills import manifest
 from athlete.skills.package import Package
 from athlete.skills.pinning import Install, Pin, Pinner
 from athlete.skills.source import presented
@@ -132,7 +132,7 @@ class Stagehand:
         remove(self._shelf)
         self._shelf.mkdir(parents=True)
         for name, package in packages.items():
-            pinning.write(package, self._shelf / name)
+            package.write(self._shelf / name)
         for path, data in files.items():
             write_atomically(path, data, real=True)
         if draft and not self._yielded.exists():  # it was handed in on another machine
