@@ -95,16 +95,14 @@ class Board(RuleBasedStateMachine):
         assert len(self.heard()) == self.endings
 
     @invariant()
-    def nothing_runs_early_or_over_the_limits(self):
-        done, active = {it.id for it in self.having("done")}, self.having("active")
+    def nothing_runs_early_or_over_the_limits_or_waits_without_cause(self):
+        every = self.all
+        done = {it.id for it in every if it.status == "done"}
+        active = [it for it in every if it.status == "active"]
         assert all(done >= set(task.after) for task in active)
         assert sum(task.executor == "agent" for task in active) <= 2
         assert sum(task.writes for task in active) <= 1
         assert len({task.worker for task in active}) == len(active)
-
-    @invariant()
-    def nothing_waits_without_cause(self):
-        done, active = {it.id for it in self.having("done")}, self.having("active")
         for task, standing in dispatch.standings(self.tx, SETTINGS, self.lead):
             assert standing.state != "ready"
             assert standing.reason
