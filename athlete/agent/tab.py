@@ -63,7 +63,7 @@ class Tab:
 
         def both(tx: Tx) -> Reservation | None:
             change(tx)
-            if self._ahead or not self._rate:
+            if self._ahead or not (self._rate and self._turn.is_held(tx)):  # `change` may end it
                 return self._ahead
             model, estimate = self._rate.model.name, self._rate.estimate(size)
             day = budget.reserve(tx, self._settings, self._turn, model, estimate, parks=False)

@@ -290,6 +290,10 @@ class Turn:
         await self._pacer.wait_if_crowded()
         return value
 
+    def is_held(self, tx: Tx) -> bool:
+        state = open_turn(tx, self.session.id)
+        return bool(state and state.id == self.id and state.status == "running")
+
     def show(self, activity: Activity) -> None:
         # A worker's words are for its lead, and a scheduled run may yet have nothing to say.
         if not (self.session.lead or self.session.schedule):

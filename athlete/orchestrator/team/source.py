@@ -9,8 +9,7 @@ from pydantic import Field
 
 from athlete.config import Home, Settings
 from athlete.errors import UsageError
-from athlete.events import Wake
-from athlete.ledger import Tx, inbox, turns
+from athlete.ledger import Tx, inbox
 from athlete.ledger.sessions import Session
 from athlete.ledger.tasks import LONGEST_REPORT
 from athlete.messages import Note
@@ -123,17 +122,14 @@ def _teammates_tools(settings: Settings) -> list[Tool[Any]]:
 
 async def _exactly_once(context: Context, step: Callable[[Tx], Outcome]) -> Outcome:
     """The change is stored with the result. It is weighed again then, as others may have acted."""
-    me = context.turn.session.id
 
     def record(tx: Tx) -> None:
         try:
             change = step(tx).record
         except UsageError as refusal:
-            inbox.put(tx, me, Note(f"That call had no effect. {refusal}"))
+            inbox.put(tx, context.turn.session.id, Note(f"That call had no effect. {refusal}"))
         else:
             if change:
                 change(tx)
-        if not turns.open_turn(tx, me):  # so that the loop finds out before it calls the model
-            tx.signal(Wake(me))
 
     return replace(await context.turn.ledger.read(step), record=record)
