@@ -27,8 +27,9 @@ def _encoding(data: bytes) -> str | None:
             return "utf_8"
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=_LIKELY, preemptive_behaviour=False).best()
-    return match.encoding if match else None
+    # No language is guessed at: the English in a file of code would outvote a Chinese comment.
+    found = from_bytes(data, cp_isolation=_LIKELY, preemptive_behaviour=False, language_threshold=2)
+    return match.encoding if (match := found.best()) else None
 
 
 def _not_text(name: str) -> UsageError:

@@ -166,3 +166,13 @@ async def test_todos_are_kept_for_the_person_to_see(inside):
     await inside.use("todo", items=[{"text": "plan", "status": "done"}, {"text": "build"}])
     await inside.start()
     assert await inside.ask("/todos") == "☑ plan\n☐ build"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "line"),
+    [("gb18030", "# 配置文件"), ("gb18030", "张三"), ("cp1252", "café, Müller")],
+)
+async def test_one_line_in_a_legacy_encoding_is_read_rightly_among_english(inside, encoding, line):
+    text = "import os\nprint(os.getcwd())\n" * 300 + line
+    (inside.workspace / "f.py").write_bytes(text.encode(encoding))
+    assert (await inside.use("read_file", path="f.py")).endswith(line)
