@@ -15,7 +15,10 @@ from athlete_hosts.web import serving
 
 _FLAGS = (
     "--headless --no-sandbox --disable-gpu --disable-quic --no-first-run --disable-sync "
-    "--disable-background-networking --disable-component-update --remote-debugging-port=0"
+    "--disable-background-networking --disable-component-update --remote-debugging-port=0 "
+    # Its own windows are web pages too, and cost more to load than the dashboard.
+    "--no-startup-window --disable-extensions --disable-features=WebUIOmniboxPopup,"
+    "WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,SpareRendererForSitePerProcess"
 )
 _keys = itertools.count()
 

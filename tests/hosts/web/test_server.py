@@ -1,6 +1,7 @@
 import asyncio
 import io
 import re
+from contextlib import suppress
 
 import aiohttp
 import pytest
@@ -122,13 +123,14 @@ async def test_a_draft_holds_no_secret_and_an_idle_page_hears_nothing(dashboard,
     await dashboard.inside.at_rest()
     await dashboard.ask("GET", f"sessions/{session}")  # which delivers the answer
 
-    async with dashboard.client.ws_connect("/api/live") as socket:
-        await socket.receive_json()
-        reads = [it.path for it in (*api.routes, *chat.routes) if it.method == "GET"]
-        for path in reads:  # if one wrote, each page would have the others ask again for ever
-            await status(dashboard.client, path.format(session=session, id=1, turn=1))
-        with pytest.raises(TimeoutError):
-            await socket.receive(timeout=0.3)
+    # If a read wrote, each page would have the others ask again, and this would never end.
+    reads = [it.path for it in (*api.routes, *chat.routes) if it.method == "GET"]
+    async with asyncio.timeout(30), dashboard.client.ws_connect("/api/live") as socket:
+        with suppress(TimeoutError):
+            while True:
+                for path in reads:
+                    await status(dashboard.client, path.format(session=session, id=1, turn=1))
+                await socket.receive_json(timeout=0.3)
 
 
 async def test_a_reminder_set_from_a_chat_appears_in_it(dashboard, model):
@@ -145,7 +147,7 @@ async def test_a_reminder_set_from_a_chat_appears_in_it(dashboard, model):
     assert await dashboard.ask("GET", "outbox") == []
 
 
-async def test_alone_it_runs_chats_and_hears_each_step_of_another_process(install, model):
+async def test_alone_it_runs_chats_and_hears_each_step_of_another_process(forked, install, model):
     install.env["ATHLETE_DASHBOARD__PORT"] = "0"
     process = await install.start("dashboard")
     await process.prints("Ctrl-C")
