@@ -40,6 +40,14 @@ def open_session(
     )
 
 
+async def read_start(response: aiohttp.ClientResponse, most: int) -> bytes:
+    """The body, cut one byte past `most`, so that its length shows whether it was longer."""
+    body = bytearray()
+    while chunk := await response.content.read(most + 1 - len(body)):
+        body += chunk
+    return bytes(body)
+
+
 def network_errors() -> tuple[type[Exception], ...]:
     """What a request through `open_session` raises when the network, not the server, fails."""
     errors = (aiohttp.ClientError, TimeoutError, ConnectionError, EOFError)

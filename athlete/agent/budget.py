@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from athlete.config import Settings
 from athlete.language import tr
-from athlete.ledger import Tx, inbox, outbox, people, requests, sessions, spending, turns
+from athlete.ledger import Tx, endings, inbox, outbox, people, requests, sessions, spending
 from athlete.ledger.requests import Request
 from athlete.ledger.spending import Day, Spend
 from athlete.ledger.turns import Turn
@@ -126,7 +126,7 @@ def _park(tx: Tx, turn: Turn, kind: str, summary: str, grant: Json) -> None:
 def decide(tx: Tx, request: Request, *, approve: bool) -> None:
     """Carry out a decision on a cap."""
     if not approve:
-        turns.fail(tx, sessions.get(tx, request.session), tr("The owner did not raise the cap."))
+        endings.fail(tx, sessions.get(tx, request.session), tr("The owner did not raise the cap."))
     elif request.kind == "steps":
         # By way of the inbox, since a call may be under way and its result has to come next.
         inbox.put(tx, request.session, Note("The owner allowed more steps. Carry on.", "extended"))

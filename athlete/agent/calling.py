@@ -149,7 +149,7 @@ class ModelCaller:
                     fallback=model.name,
                 )
                 text += f" {failures[0]}" if failures else ""
-                outbox.put(tx, turn.session.route, "notice", text, session=turn.session.id)
+                outbox.tell(tx, turn.session, text)
             if turn.outages:
                 turn.become(tx, "running", outages=0, outcome=None)
                 turn.outages = 0
@@ -185,4 +185,4 @@ def _park(turn: Turn, failures: list[ModelError], tx: Tx) -> None:
     turn.become(tx, "waiting", wake_at=wake_at, outages=turn.outages + 1, outcome=why)
     if not turn.outages:
         text = tr("{problem} The work is kept, and carries on when the model is back.", problem=why)
-        outbox.put(tx, turn.session.route, "notice", text, session=turn.session.id)
+        outbox.tell(tx, turn.session, text)

@@ -61,7 +61,7 @@ class Context:
             before=before,
             after=after,
         )
-        await turn.commit(lambda tx: outbox.put(tx, turn.session.route, "notice", text))
+        await turn.commit(lambda tx: outbox.tell(tx, turn.session, text))
 
     async def _compact(self, room: int, *, by_hand: bool = False) -> tuple[Prompt, int]:
         compactor = compaction.Compactor(self.caller, self.turn, self.toolbox.specs)

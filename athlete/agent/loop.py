@@ -115,8 +115,8 @@ class _Loop:
         if message := turn.journal.unread():
             for source in self.toolbox.registry.sources.values():
                 await source.brief(turn, message)
-        if hint := loading.hint(self.toolbox, message, turn.session.loaded):
-            await _append(turn, Note(hint, "context"))
+            if hint := loading.hint(self.toolbox, message, turn.session.loaded):
+                await _append(turn, Note(hint, "context"))
         await self.watcher.while_thinking(turn)
         try:
             response = await self.context.ask()

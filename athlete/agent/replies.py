@@ -6,7 +6,7 @@ from itertools import chain
 
 from athlete.agent import guards
 from athlete.language import tr
-from athlete.ledger import Tx, journal, outbox, requests, turns
+from athlete.ledger import Tx, endings, journal, outbox, requests
 from athlete.ledger.turns import Turn
 from athlete.messages import CHECK, RECEIPT, Call, Note, Reply, Result, new_call_id
 from athlete.redaction import redact
@@ -59,7 +59,7 @@ def record(tx: Tx, turn: Turn, reply: Reply, *, unchecked: bool) -> bool:
         return False
     if text and not turn.session.lead:
         deliver(tx, turn, text)
-    turns.fail(tx, turn.session, tr("The model kept hitting its output limit."))
+    endings.fail(tx, turn.session, tr("The model kept hitting its output limit."))
     return True
 
 
@@ -76,16 +76,7 @@ def deliver(tx: Tx, turn: Turn, words: str, receipt: str = "", *, failed: bool =
     ]
     for number in waiting:
         text += "\n\n" + tr("Request {id} is still waiting: /approve {id} or /deny {id}", id=number)
-    reminds_of = waiting[-1] if waiting else None
-    outbox.put(
-        tx,
-        session.route,
-        "answer",
-        text,
-        request=reminds_of,
-        session=session.id,
-        schedule=session.schedule,
-    )
+    outbox.tell(tx, session, text, "answer", request=waiting[-1] if waiting else None)
     return answer
 
 

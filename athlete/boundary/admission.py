@@ -12,6 +12,7 @@ from athlete.language import tr
 from athlete.ledger import (
     Tx,
     channels,
+    endings,
     inbox,
     outbox,
     people,
@@ -92,7 +93,7 @@ def stop_the_shut_out(tx: Tx) -> None:
     admitted = {people.OWNER, *(it.person_id for it in people.admitted_accounts(tx))}
     for session in turns.busy_sessions(tx):
         if sessions.get(tx, session).person not in admitted:
-            turns.stop(tx, session)
+            endings.stop(tx, session)
     for schedule in schedules.unended(tx):
         if schedule.person not in admitted:
             schedules.become(tx, schedule.id, "paused", reason=schedules.SHUT_OUT)

@@ -22,6 +22,7 @@ from athlete.language import term, tr
 from athlete.ledger import (
     Tx,
     channels,
+    endings,
     impatiently,
     machines,
     outbox,
@@ -156,7 +157,7 @@ class Athlete(Listings):
             return sorted(turns.busy_sessions(tx), key=lambda it: bool(sessions.get(tx, it).lead))
 
         def stop(tx: Tx, one: str) -> bool:
-            return bool(sessions.find(tx, None, one)) and turns.stop(tx, one)
+            return bool(sessions.find(tx, None, one)) and endings.stop(tx, one)
 
         return [it for it in await self._read(chosen) if await self._write(stop, it)]
 

@@ -41,15 +41,7 @@ async def send_file(params: Send, context: Context) -> Outcome:
     def queue(tx: Tx) -> None:
         session = turn.session
         caption = as_the_models(params.caption)
-        outbox.put(
-            tx,
-            session.route,
-            "file",
-            caption,
-            file=copy,
-            session=session.id,
-            schedule=session.schedule,
-        )
+        outbox.tell(tx, session, caption, "file", file=copy)
 
     return Outcome(f"{path.name} ({size_in_words(size)}) is queued for delivery.", record=queue)
 

@@ -24,6 +24,7 @@ from athlete.ledger import (
     Tx,
     channels,
     checks,
+    endings,
     history,
     jobs,
     journal,
@@ -193,7 +194,7 @@ class Terminal:
 
     async def end_turn(self) -> bool:
         """Less than /stop: delegated tasks and background jobs go on. False if there was none."""
-        return await self._desk.ledger.write(turns.interrupt, self.session)
+        return await self._desk.ledger.write(endings.interrupt, self.session)
 
     async def describe(self) -> Json:
         """The session as `athlete sessions` lists it, with its open requests."""

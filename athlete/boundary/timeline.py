@@ -15,7 +15,7 @@ from athlete.agent.replies import as_the_models
 from athlete.boundary.commands.table import brief
 from athlete.boundary.desk import Desk
 from athlete.language import tr
-from athlete.ledger import Tx, history, inbox, requests, said, sessions, turns
+from athlete.ledger import Tx, endings, history, inbox, requests, said, sessions
 from athlete.ledger.history import Row
 from athlete.messages import Call, Compaction, Input, Instructions, Json, Note, Reply, Result
 from athlete.providers.draft import arguments_of
@@ -168,8 +168,8 @@ def _items(desk: Desk, step: list[Row], waiting: set[str | None]) -> Iterator[It
         case Input():
             yield Said(f"said-{number}", at, said.words_of(first))
         case Note(text):
-            text = text.removesuffix(turns.LEAVE_IT)
-            is_known = text in (turns.INTERRUPTED, turns.STOPPED)
+            text = text.removesuffix(endings.LEAVE_IT)
+            is_known = text in (endings.INTERRUPTED, endings.STOPPED)
             yield Aside(f"aside-{number}", at, tr(text) if is_known else text)
         case Compaction(summary=summary) if summary:
             yield Aside(f"aside-{number}", at, summary, is_summary=True)

@@ -2,6 +2,7 @@
 
 import secrets
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sqlalchemy import bindparam, func, insert, select, update
 
@@ -11,6 +12,9 @@ from athlete.ledger.states import move
 from athlete.ledger.store import Tx
 from athlete.messages import TERMINAL, Delivery, DeliveryKind, Json, Route
 from athlete.redaction import redact
+
+if TYPE_CHECKING:
+    from athlete.ledger.sessions import Session
 
 _MOST_UNTOLD = 20
 
@@ -67,6 +71,20 @@ def put(
         queued_at=tx.now,
     )
     tx.signal(Queued(route))
+
+
+def tell(
+    tx: Tx,
+    session: "Session",
+    text: str,
+    kind: DeliveryKind = "notice",
+    *,
+    file: Path | None = None,
+    request: int | None = None,
+) -> None:
+    """Send the session's words to where its replies go."""
+    whose: Json = {"session": session.id, "schedule": session.schedule}
+    put(tx, session.route, kind, text, file=file, request=request, **whose)
 
 
 def head(tx: Tx, route: Route) -> Delivery | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from sqlalchemy import delete, func, update
 
 from athlete.language import tr
-from athlete.ledger import channels, jobs, outbox, schema, turns, worktrees
+from athlete.ledger import channels, endings, jobs, outbox, schema, turns, worktrees
 from athlete.ledger.store import Tx
 from athlete.messages import Inbound, Route
 
@@ -16,7 +16,7 @@ def settle(tx: Tx, old_home: Path, home: Path) -> tuple[int, int]:
     """End all that was under way. Return how many sessions and unsent messages that concerned."""
     busy = turns.busy_sessions(tx)
     for session in busy:
-        turns.stop(tx, session)
+        endings.stop(tx, session)
     for job in jobs.unended(tx):
         jobs.finish_stopping(tx, job.id)
     for worktree in worktrees.listed(tx, everything=False):

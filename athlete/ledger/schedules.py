@@ -107,7 +107,7 @@ def run_failed(tx: Tx, run: Session, reason: str) -> None:
             count=failures,
             id=schedule.id,
         )
-    outbox.put(tx, run.route, "notice", text, session=run.id, schedule=schedule.id)
+    outbox.tell(tx, run, text)
 
 
 def spent_runs(tx: Tx, before: float) -> list[str]:

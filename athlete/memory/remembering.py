@@ -123,7 +123,7 @@ def _save(tx: Tx, turn: Turn, fact: Fact, doubt: str, goes_beyond: bool) -> str:
         told = [tr("Remembered: {text}", text=fact.text)]
         told += [tr("It replaces: {text}", text=old.text)] if old else []
         told += [tr("If that is wrong: /memory forget {id}", id=new)]
-        outbox.put(tx, session.route, "notice", "\n".join(told), session=session.id)
+        outbox.tell(tx, session, "\n".join(told))
     lines = [f"Saved as #{new}, confirmed." + (f" It replaces #{old.id}." if old else "")]
     lines += ["If it outdates one of these, save it again with `replaces`:"] * bool(similar)
     return "\n".join(lines + [f"#{it.id} ({it.status}) {it.text}" for it in similar])

@@ -74,9 +74,7 @@ class Client:
 
     async def _call(self, method: str, path: str, **options: Any) -> Json:
         async with self._open(method, self.url + path, allow_redirects=False, **options) as reply:
-            data = b""
-            while len(data) <= _LARGEST_REPLY and (chunk := await reply.content.readany()):
-                data += chunk
+            data = await http.read_start(reply, _LARGEST_REPLY)
         try:
             body: Json = json.loads(data)
         except ValueError:

@@ -10,6 +10,7 @@ from athlete.config import PROFILES, Profile, Settings
 from athlete.language import tr
 from athlete.ledger import (
     Tx,
+    endings,
     inbox,
     outbox,
     people,
@@ -86,8 +87,8 @@ def _make_way(tx: Tx, settings: Settings, schedule: Schedule) -> bool:
     if not run:
         return True
     if why := _has_failed(tx, settings, run):
-        turns.fail(tx, run, why)
-        turns.stop(tx, run.id)
+        endings.fail(tx, run, why)
+        endings.stop(tx, run.id)
         return schedule.failures + 1 < schedules.MOST_FAILURES
     _warn_of(tx, schedule, run)
     return False
@@ -116,7 +117,7 @@ def _warn_of(tx: Tx, schedule: Schedule, run: Session) -> None:
         ),
         *(tr("It waits for request {id}.", id=it.id) for it in waiting),
     ]
-    outbox.put(tx, run.route, "notice", "\n".join(lines), session=run.id, schedule=schedule.id)
+    outbox.tell(tx, run, "\n".join(lines))
     schedules.change(tx, schedule.id, warned=True)
 
 

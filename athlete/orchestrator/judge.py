@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from athlete.config import Settings
 from athlete.language import tr
-from athlete.ledger import Tx, checks, inbox, tasks, turns
+from athlete.ledger import Tx, checks, endings, inbox, tasks
 from athlete.ledger.checks import Evidence
 from athlete.ledger.tasks import Task
 from athlete.ledger.turns import Turn
@@ -73,5 +73,5 @@ def _finish(
         from athlete.orchestrator.workflows import flow
 
         flow.record_result(tx, task)
-    turns.halt(tx, turn.session.id, "The task has ended.")  # its jobs and requests end with it
+    endings.halt(tx, turn.session.id, "The task has ended.")  # its jobs and requests end with it
     return True

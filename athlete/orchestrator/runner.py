@@ -11,7 +11,7 @@ from athlete.errors import AthleteError
 from athlete.events import Backgrounded, Bus, Event, Idle, Stopped
 from athlete.files import explained
 from athlete.language import tr
-from athlete.ledger import Ledger, Tx, inbox, jobs, journal, persistently, turns
+from athlete.ledger import Ledger, Tx, endings, inbox, jobs, journal, persistently, turns
 from athlete.ledger.jobs import Job
 from athlete.ledger.journal import Journal
 from athlete.ledger.turns import Superseded, Turn
@@ -138,7 +138,7 @@ class Runner:
     async def _fail(self, turn: Turn, reason: str) -> None:
         reason = redact(reason)
         log.warning("turn failed", session=turn.session.id, reason=reason)
-        await turn.commit(lambda tx: turns.fail(tx, turn.session, reason))
+        await turn.commit(lambda tx: endings.fail(tx, turn.session, reason))
 
     async def _stop(self, session: str, last_job: int) -> None:
         held = {turn: task for turn, task in self._held.items() if turn.session.id == session}

@@ -231,7 +231,8 @@ class ModelClient:
                 asyncio.timeout(_SECONDS_TO_LOOK_UP),
                 session.get(url, headers=headers, allow_redirects=False) as response,
             ):
-                document = await asyncio.to_thread(json.loads, await _body(response, _LARGEST_BODY))
+                body = await http.read_start(response, _LARGEST_BODY)
+                document = await asyncio.to_thread(json.loads, body)
             return read(document)
         return None
 
@@ -262,15 +263,17 @@ def _storable(native: Json) -> Json:
 async def _read(
     model: Model, response: "ClientResponse", on_events: Callable[[list[bytes]], None]
 ) -> None:
+    from athlete import http
+
     if response.status != 200:
-        said = (await _body(response, _LARGEST_ERROR)).decode(errors="replace")
+        said = (await http.read_start(response, _LARGEST_ERROR)).decode(errors="replace")
         raise await _failure(model, response.status, response.headers, said)
     if response.content_type == "text/html":
         raise ModelError(
             tr("{url} sent a web page. Check the URL of the model's API.", url=model.server.url)
         )
     if response.content_type == "application/json":  # it ignored the request to stream
-        if len(body := await _body(response, _LARGEST_BODY + 1)) > _LARGEST_BODY:
+        if len(body := await http.read_start(response, _LARGEST_BODY)) > _LARGEST_BODY:
             raise failures.too_long(_LARGEST_BODY)
         on_events([body])
         return
@@ -281,10 +284,3 @@ async def _read(
         if events := parser.feed(chunk):  # a keep-alive comment is no sign of progress
             on_events(events)
     on_events(parser.close())
-
-
-async def _body(response: "ClientResponse", most: int) -> bytes:
-    body = bytearray()
-    while chunk := await response.content.read(most - len(body)):
-        body += chunk
-    return bytes(body)

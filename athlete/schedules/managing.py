@@ -6,7 +6,7 @@ from typing import Literal
 
 from athlete.errors import UsageError
 from athlete.language import marked, tr
-from athlete.ledger import Tx, channels, people, schedules, sessions, turns
+from athlete.ledger import Tx, channels, endings, people, schedules, sessions, turns
 from athlete.ledger.schedules import Schedule
 from athlete.ledger.sessions import Session
 from athlete.messages import Json
@@ -90,7 +90,7 @@ def cancel(tx: Tx, schedule: Schedule, sparing: str = "") -> str:
     schedules.become(tx, schedule.id, "cancelled")
     for run in under_way(tx):
         if run.schedule == schedule.id and run.id != sparing:
-            turns.stop(tx, run.id)
+            endings.stop(tx, run.id)
     return tr("Schedule {id} is cancelled.", id=schedule.id)
 
 

@@ -132,4 +132,4 @@ def _confirmation(tx: Tx, schedule: Schedule, say: Callable[..., str]) -> str:
 
 
 def _tell(tx: Tx, session: Session, text: str) -> None:
-    outbox.put(tx, session.route, "notice", text, session=session.id, schedule=session.schedule)
+    outbox.tell(tx, session, text)

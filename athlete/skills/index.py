@@ -194,7 +194,7 @@ async def _read_file(folder: Path, name: str, most: int) -> bytes:
 
 
 async def _read_url(session: aiohttp.ClientSession, base: str, name: str, most: int) -> bytes:
-    url, data = urljoin(base, f"./{name}"), bytearray()
+    url = urljoin(base, f"./{name}")
     try:
         async with session.get(url, timeout=_TIMEOUT) as response:
             if response.status != 200:
@@ -210,13 +210,12 @@ async def _read_url(session: aiohttp.ClientSession, base: str, name: str, most: 
                 raise AthleteError(
                     tr("{url} redirects to plain http. Tell its publisher.", url=url)
                 )
-            while len(data) <= most and (chunk := await response.content.readany()):
-                data += chunk
+            data = await http.read_start(response, most)
     except http.network_errors() as error:
         raise AthleteError(
             tr("Cannot fetch {url}: {why}. Try again.", url=url, why=str(error) or tr("timed out"))
         ) from None
-    return _within(bytes(data), most, url)
+    return _within(data, most, url)
 
 
 def _within(data: bytes, most: int, where: str) -> bytes:

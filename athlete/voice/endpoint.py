@@ -52,15 +52,14 @@ async def _attempt(settings: Voice, audio: bytes) -> str:
     if settings.language:
         form.add_field("language", settings.language)
     form.add_field("file", BytesIO(audio), filename=f"audio.{format_of(audio)}")
-    key, body = settings.api_key.get_secret_value(), b""
+    key = settings.api_key.get_secret_value()
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     try:
         async with (
             http.open_session(http.proxy_for(url)) as session,
             session.post(url, data=form, headers=headers, allow_redirects=False) as response,
         ):
-            while len(body) <= _LARGEST_REPLY and (chunk := await response.content.readany()):
-                body += chunk
+            body = await http.read_start(response, _LARGEST_REPLY)
     except http.network_errors():
         why = tr("{host} cannot be reached. Send it again later, or type.", host=host)
         raise _Passing(why) from None

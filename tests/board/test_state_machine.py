@@ -16,7 +16,7 @@ from hypothesis.stateful import (
 )
 
 from athlete.config import Home, Settings
-from athlete.ledger import Tx, inbox, journal, people, sessions, sqlite, tasks, turns
+from athlete.ledger import Tx, endings, inbox, journal, people, sessions, sqlite, tasks, turns
 from athlete.orchestrator.board import dispatch
 from athlete.orchestrator.board.declaring import Declared, Plan
 
@@ -75,7 +75,7 @@ class Board(RuleBasedStateMachine):
 
     @rule()
     def stop(self):
-        turns.stop(self.tx, self.lead)
+        endings.stop(self.tx, self.lead)
         self.endings = len(self.heard())
         assert not self.having(*tasks.UNENDED)
         assert turns.busy_sessions(self.tx) == []

@@ -9,6 +9,7 @@ from athlete.files import remove
 from athlete.language import tr
 from athlete.ledger import (
     Tx,
+    endings,
     forgetting,
     jobs,
     limbo,
@@ -16,7 +17,6 @@ from athlete.ledger import (
     schedules,
     sessions,
     snapshots,
-    turns,
     worktrees,
 )
 from athlete.workspace.snapshots.pruning import prune
@@ -62,7 +62,7 @@ async def _remove_captured(desk: Desk, files: list[Path]) -> None:
 def _stop(tx: Tx, reference: str) -> tuple[str, list[int], int]:
     machines.must_lead(tx)
     session = sessions.require(tx, reference).id
-    turns.stop(tx, session)
+    endings.stop(tx, session)
     forgetting.leave_session(tx, session)
     stopping = [job.id for job in jobs.with_status(tx, "stopping", session)]
     return session, stopping, jobs.last_of(tx, session)

@@ -11,6 +11,7 @@ from athlete.events import Stopped
 from athlete.language import term, tr
 from athlete.ledger import (
     checks,
+    endings,
     inbox,
     jobs,
     overview,
@@ -44,11 +45,11 @@ def stop(caller: Caller, argument: str) -> str:
                 alike=alike[0],
             )
         )
-    stopped = turns.stop(caller.tx, named.id if named else caller.session_id)
+    stopped = endings.stop(caller.tx, named.id if named else caller.session_id)
     runs = [it for it in managing.under_way(caller.tx) if it.route == caller.route and not named]
     reply = tr("Stopped.") if stopped or runs else tr("Nothing was running.")
     for run in runs:
-        turns.stop(caller.tx, run.id)
+        endings.stop(caller.tx, run.id)
         reply += "\n" + tr("Stopped this run of schedule {id}.", id=run.schedule)
     for other in _busy_elsewhere(caller):
         reply += "\n" + tr("Session {id} is still at work: /stop {id}", id=other)
@@ -65,7 +66,7 @@ def _stop_part(caller: Caller, argument: str) -> str | None:
             else tr("{task} had already ended.", task=task)
         )
     if (mate := teammates.named(tx, lead, argument.lower())) and mate.status != "left":
-        turns.stop(tx, mate.session)
+        endings.stop(tx, mate.session)
         inbox.put(tx, lead, Note(f"The person stopped {mate.name}, who has left the team."))
         return tr("Stopped {name}, who has left the team.", name=mate.name)
     for job in jobs.recent(tx, caller.person, 0):

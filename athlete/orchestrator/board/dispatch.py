@@ -3,7 +3,7 @@
 from athlete.config import Settings
 from athlete.events import Wake
 from athlete.language import tr
-from athlete.ledger import Tx, inbox, machines, sessions, tasks, teammates, turns
+from athlete.ledger import Tx, endings, inbox, machines, sessions, tasks, teammates
 from athlete.ledger.tasks import Status, Task
 from athlete.ledger.teammates import Teammate
 from athlete.messages import Call, Input, Note, Reply, new_call_id
@@ -60,7 +60,7 @@ def advance(tx: Tx, settings: Settings, lead: str) -> float | None:
 def call_off(tx: Tx, task: Task, status: Status, reason: str) -> bool:
     ended = tasks.end(tx, task, status, reason)
     if ended and task.worker and task.status != "pending":
-        turns.halt(tx, task.worker, reason)
+        endings.halt(tx, task.worker, reason)
     return ended
 
 

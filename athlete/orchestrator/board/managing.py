@@ -10,7 +10,17 @@ from athlete.agent.view import clipped
 from athlete.config import Home, Settings
 from athlete.errors import UsageError
 from athlete.language import tr
-from athlete.ledger import Tx, checks, inbox, journal, people, tasks, teammates, turns, worktrees
+from athlete.ledger import (
+    Tx,
+    checks,
+    endings,
+    inbox,
+    journal,
+    people,
+    tasks,
+    teammates,
+    worktrees,
+)
 from athlete.ledger.tasks import Task
 from athlete.ledger.teammates import Teammate
 from athlete.messages import Input, Reply, Result
@@ -115,7 +125,7 @@ def _steer(tx: Tx, task: Task, message: str) -> None:
 
 def _reopen(tx: Tx, task: Task, **values: object) -> None:
     if task.worker and task.status in ("active", "merging"):
-        turns.halt(tx, task.worker, "The task was given to someone else.")
+        endings.halt(tx, task.worker, "The task was given to someone else.")
     fresh = {"failures": 0, "report": None, "reason": None, "deadline": None, "remote": None}
     tasks.become(tx, task, "pending", **fresh, **values)
 

@@ -11,6 +11,7 @@ from athlete.language import tr
 from athlete.ledger import (
     Ledger,
     Tx,
+    endings,
     inbox,
     jobs,
     machines,
@@ -83,7 +84,7 @@ def _recall(tx: Tx, posting: Posting, up: Sequence[Worker], recent: Sequence[Wor
                 "nowhere else. What it had begun may have had effects.",
                 machine=posting.machine,
             )
-            return turns.fail(tx, sessions.get(tx, session), reason)
+            return endings.fail(tx, sessions.get(tx, session), reason)
         _move(tx, posting, is_answered=turn.claim is not None)
         _set_up_again(tx, session)
     elif posting.machine or posting.label or any(machines.ANY in it.labels for it in up):
@@ -118,7 +119,7 @@ def _set_up_again(tx: Tx, worker: str) -> None:
     except UsageError:  # the project's file has been broken since, which the receipt will say
         return
     if command:
-        turns.close_calls(tx, worker)
+        endings.close_calls(tx, worker)
         if worktree.status != "setup":
             queue.step_aside(tx, sessions.get(tx, worker))
         setting_up.begin(tx, worker, command)

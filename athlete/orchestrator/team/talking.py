@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from athlete.config import Settings
 from athlete.errors import UsageError
 from athlete.language import tr
-from athlete.ledger import Tx, inbox, mail, tasks, teammates, turns
+from athlete.ledger import Tx, endings, inbox, mail, tasks, teammates
 from athlete.ledger.sessions import Session
 from athlete.ledger.teammates import Teammate
 from athlete.ledger.turns import Turn
@@ -50,7 +50,7 @@ def submit_plan(tx: Tx, settings: Settings, session: str, text: str) -> Outcome:
         teammates.change(tx, mate, plan="submitted")
         teammates.count_letters(tx, mate.lead, 1)
         mail.send(tx, mate.lead, heading, text)
-        turns.abandon(tx, session)  # it sleeps until the decision
+        endings.abandon(tx, session)  # it sleeps until the decision
 
     return Outcome("Submitted.", record=record)
 
@@ -96,7 +96,7 @@ def decide_shutdown(tx: Tx, session: str, text: str, *, accept: bool) -> Outcome
         if task := tasks.held_by(tx, session):
             dispatch.call_off(tx, task, "cancelled", tr("{name} shut down.", name=mate.name))
         teammates.dismiss(tx, session)
-        turns.halt(tx, session, "You shut down.")
+        endings.halt(tx, session, "You shut down.")
         inbox.clear(tx, session)
 
     return Outcome("The lead has been told.", record=record)

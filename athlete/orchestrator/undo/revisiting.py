@@ -13,13 +13,13 @@ from athlete.language import marked, tr
 from athlete.ledger import (
     Ledger,
     Tx,
+    endings,
     errands,
     jobs,
     journal,
     persistently,
     sessions,
     snapshots,
-    turns,
 )
 from athlete.ledger.errands import Errand
 from athlete.ledger.sessions import Session
@@ -137,7 +137,7 @@ class Undo:
             return finish(tx, errand, Report(text, True))
         if errand.action == "undo" and not errand.turn and (doubt := _doubt(tx, target)):
             return _ask_first(tx, session, errand, target, doubt)
-        turns.abandon(tx, session.id)  # one that waits would go on from files that are gone
+        endings.abandon(tx, session.id)  # one that waits would go on from files that are gone
         errands.commit_to(tx, errand, target.turn)
         for span in target.spans:
             if span.after and not span.ended_at:

@@ -179,4 +179,4 @@ def _lead(tx: Tx, chain: Chain) -> Session:
 
 def _tell(tx: Tx, chain: Chain, text: str) -> None:
     lead = _lead(tx, chain)
-    outbox.put(tx, lead.route, "notice", text, session=lead.id)
+    outbox.tell(tx, lead, text)

@@ -133,7 +133,7 @@ class Recorder:
                 problem=problem,
             )
             if is_news:
-                outbox.put(tx, session.route, "notice", text, session=session.id)
+                outbox.tell(tx, session, text)
 
         if turn.epoch > 1 and (left := await turn.commit(partial(snapshots.resume, turn=turn.id))):
             begun.append(left)
