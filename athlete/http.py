@@ -1,7 +1,8 @@
 """HTTP connections, with the proxy worked out once and not on every request."""
 
 import sys
-from ssl import SSLContext
+from functools import cache
+from ssl import SSLContext, create_default_context
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -19,10 +20,16 @@ def proxy_for(url: str) -> str | None:
 
 def open_session(
     proxy: str | None,
-    ssl: SSLContext | bool = True,
+    roots: SSLContext | None = None,
     socket_factory: aiohttp.SocketFactoryType | None = None,
+    *,
+    is_plain: bool = False,
 ) -> aiohttp.ClientSession:
-    """A pool of connections. It has no overall deadline: callers set the one that fits."""
+    """A pool of connections. It has no overall deadline: callers set the one that fits.
+
+    It trusts `roots`, or else the system's, which are not read for a server that `is_plain` HTTP.
+    """
+    ssl: SSLContext | bool = True if is_plain and not proxy else roots or _system_roots()
     connector: aiohttp.TCPConnector
     if proxy and proxy.startswith("socks"):
         from aiohttp_socks import ProxyConnector
@@ -38,6 +45,12 @@ def open_session(
         timeout=aiohttp.ClientTimeout(sock_connect=15),
         cookie_jar=aiohttp.DummyCookieJar(),
     )
+
+
+@cache
+def _system_roots() -> SSLContext:
+    """Not aiohttp's own copy, which the command line keeps it from reading."""
+    return create_default_context()
 
 
 async def read_start(response: aiohttp.ClientResponse, most: int) -> bytes:

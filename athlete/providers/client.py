@@ -125,7 +125,7 @@ class ModelClient:
 
         if (url := model.server.url) not in self._sessions:
             proxy = http.proxy_for(url) if model.is_remote else None
-            self._sessions[url] = http.open_session(proxy)
+            self._sessions[url] = http.open_session(proxy, is_plain=url.startswith("http:"))
         return self._sessions[url]
 
     async def _ask(self, draft: Draft, data: bytes, show: Show) -> Reply:

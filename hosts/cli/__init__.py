@@ -7,7 +7,7 @@ import sys
 
 
 def main() -> None:
-    gc.set_threshold(50_000, 20)  # imports build much and drop little
+    gc.set_threshold(1_000_000)  # while starting, since imports build much and drop little
     status = 1
     # This runs after all other clean-up, and spares Python taking a thousand modules apart.
     atexit.register(lambda: os._exit(status))

@@ -1,5 +1,7 @@
 """What commands share: options, settings and an open Athlete."""
 
+import gc
+import os
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
@@ -18,6 +20,12 @@ if TYPE_CHECKING:
     from athlete.config import Home, Settings
 
 T = TypeVar("T")
+
+_STARTED_SECONDS = 2
+_WHILE_AIOHTTP_LOADS = {
+    "SSL_CERT_FILE": os.devnull,  # it would read them twice; `athlete.http` does so if needed
+    "FROZENLIST_NO_EXTENSIONS": "1",  # a few lists of callbacks would load the C++ runtime
+}
 
 Directory = Annotated[
     Path | None,
@@ -52,7 +60,26 @@ def run(work: Coroutine[Any, Any, T]) -> T:
     from athlete import logs
 
     logs.gather_libraries()
-    return asyncio.run(work)
+    with asyncio.Runner() as runner:
+        runner.get_loop().call_later(_STARTED_SECONDS, _collect_garbage_from_now)
+        return runner.run(work)
+
+
+def _collect_garbage_from_now() -> None:
+    gc.freeze()  # what start-up built lasts for good, so collections need not walk it
+    gc.set_threshold(10_000, 20)
+
+
+def load_http() -> None:
+    """Import aiohttp, less what would take a tenth of a start and 3 MiB."""
+    before = {name: os.environ[name] for name in _WHILE_AIOHTTP_LOADS if name in os.environ}
+    os.environ.update(_WHILE_AIOHTTP_LOADS)
+    try:
+        import aiohttp  # noqa: F401
+    finally:
+        for name in _WHILE_AIOHTTP_LOADS:
+            del os.environ[name]
+        os.environ.update(before)
 
 
 async def until_signalled(work: Coroutine[Any, Any, T]) -> T | Signals:

@@ -75,6 +75,7 @@ def run(
     words, piped = (words, piped) if words.strip() else (piped, "")
     if not (words or files or carries_on):
         raise UsageError(tr('Say what to do, as in: athlete run "summarise README.md"'))
+    context.load_http()
     answering = answer(
         words, directory, choice, files=files or (), piped=piped, check=check, as_json=as_json
     )

@@ -1,6 +1,5 @@
 """`athlete serve`: the messengers, and all the work that their chats have under way."""
 
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -31,6 +30,7 @@ def serve_hosts(wanted: Sequence[str], directory: Path | None, *, web: bool = Fa
     from athlete.boundary.backup import gate
     from athlete.config import Home
 
+    context.load_http()
     if context.run(_serve(wanted, directory, web)):
         with gate.steady(Home.locate()):  # afresh, since the settings have been replaced too
             os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
@@ -75,7 +75,6 @@ async def _serve(wanted: Sequence[str], directory: Path | None, web: bool) -> bo
     ):
         hosts = [tasks.create_task(serve_all(athlete, wanted))]
         await asyncio.sleep(0)  # which imports them
-        gc.freeze()  # what start-up built lasts for good, so collections need not walk it
         names += ["dashboard"] * web
         log.info("serving", hosts=" ".join(names))
         served = tr(" and ").join(names) or other_work

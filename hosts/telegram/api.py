@@ -80,7 +80,7 @@ class BotApi:
 
     def _http(self) -> aiohttp.ClientSession:
         if self._session is None:
-            self._session = open_session(self._proxy)
+            self._session = open_session(self._proxy, is_plain=self._url.startswith("http:"))
         return self._session
 
     async def _post(self, method: str, deadline: float, **content: Any) -> Any:

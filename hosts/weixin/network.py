@@ -64,8 +64,8 @@ class Network:
 
     def _session(self, url: URL) -> aiohttp.ClientSession:
         if (origin := _origin(url)) not in self._sessions:
-            roots = _roots() if url.scheme == "https" else True
-            self._sessions[origin] = open_session(proxy_for(str(url)), roots)
+            roots = _roots() if url.scheme == "https" else None
+            self._sessions[origin] = open_session(proxy_for(str(url)), roots, is_plain=not roots)
         return self._sessions[origin]
 
 

@@ -137,7 +137,7 @@ async def _is_healthy(record: Record) -> bool:
     with suppress(*http.network_errors()):
         async with (
             asyncio.timeout(5),
-            http.open_session(None) as session,
+            http.open_session(None, is_plain=True) as session,
             session.get(f"{record.origin}/health") as response,
         ):
             return response.status == 200
