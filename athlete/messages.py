@@ -1,7 +1,7 @@
 """What is said: by a person to Athlete, in a session's journal, and by Athlete to a person."""
 
 import secrets
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeGuard
 
@@ -116,7 +116,8 @@ class Usage:
 
     @property
     def is_possible(self) -> bool:
-        return all(0 <= count < 10**9 for count in astuple(self))
+        counts = self.input_tokens, self.output_tokens, self.cached_tokens, self.cache_write_tokens
+        return all(0 <= count < 10**9 for count in counts)
 
 
 @dataclass(frozen=True, slots=True)

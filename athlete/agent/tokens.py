@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from pydantic_core import to_json
+
 from athlete.messages import Compaction, Entry, Input, Reply, Result
 from athlete.providers import Prompt, ToolSpec
 
@@ -43,7 +45,7 @@ def written_for(reply: Reply) -> int:
 
 
 def of_tools(tools: Sequence[ToolSpec]) -> int:
-    return sum(of_text(f"{it.name}{it.description}{it.parameters}") for it in tools)
+    return len(to_json(tools)) // BYTES_EACH
 
 
 def of_prompt(prompt: Prompt) -> int:
