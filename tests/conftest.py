@@ -83,9 +83,9 @@ def postgres_server():
 
 
 @pytest.fixture
-def new_install(empty_ledger, database, request):
+def new_install(empty_ledger, nursery_of_commands, database, request):
     def new(root, model):
-        installed = Install(root, model)
+        installed = Install(root, model, nursery_of_commands)
         if database == "postgres":
             server = request.getfixturevalue("postgres_server")
             name = server.create(server.empty_ledger)
@@ -112,9 +112,9 @@ def nursery_of_commands():
 
 
 @pytest.fixture
-def forked(install, nursery_of_commands):
-    """The command's processes start in a tenth of the time. `prefix` cannot be used."""
-    install.spawn = nursery_of_commands
+def unforked(install):
+    """The installed command itself, whose processes take ten times as long to start."""
+    install.fork = None
 
 
 @pytest.fixture

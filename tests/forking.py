@@ -25,7 +25,7 @@ _IMPORTED = [
 
 @contextmanager
 def nursery():
-    """Yield what `Install.spawn` can be set to."""
+    """Yield what `Install.fork` can be set to."""
     ours, theirs = socket.socketpair()
     with theirs:
         parent = subprocess.Popen([sys.executable, "-P", __file__], stdin=theirs, env={})

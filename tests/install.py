@@ -78,7 +78,7 @@ class Process:
 class Install:
     """Change `env` before starting anything; it is the whole environment."""
 
-    def __init__(self, root, model):
+    def __init__(self, root, model, fork=None):
         self.home = root / "state"
         self.workspace = root / "workspace"
         self.user_home = root / "home"
@@ -99,11 +99,18 @@ class Install:
         for server in ("OLLAMA", "LLAMA_CPP", "VLLM"):
             self.env[f"{server}_BASE_URL"] = f"{model.url}/absent/v1"
         self.prefix = []  # what the command is run through
-        self.spawn = asyncio.create_subprocess_exec  # see the `forked` fixture
+        self.fork = fork  # a quicker way to start it
         self._processes = []
 
     def allow_everything(self):
         self.env["ATHLETE_PERMISSIONS__PROFILE"] = "full-access"
+
+    @property
+    def spawn(self):
+        """A fork is no use for what acts only as a program is loaded."""
+        acts_early = any(it.startswith(("PYTHON", "LD_", "LC_", "TZ")) for it in self.env)
+        can_fork = self.fork and not (self.prefix or acts_early)
+        return self.fork if can_fork else asyncio.create_subprocess_exec
 
     async def start(self, *arguments, stdin=asyncio.subprocess.PIPE, cwd=None):
         child = await self.spawn(

@@ -169,9 +169,7 @@ async def test_a_pasted_key_reaches_neither_the_model_nor_the_ledger(inside):
     assert not any(KEY.encode() in it.read_bytes() for it in inside.install.home.glob("*.sqlite*"))
 
 
-async def test_an_attachment_on_a_channel_that_is_not_served_holds_nothing_up(
-    forked, inside, model
-):
+async def test_an_attachment_on_a_channel_that_is_not_served_holds_nothing_up(inside, model):
     await inside.say("read this", attachments=(Attachment("a.pdf", {}),))
     await inside.close()
     assert (await inside.install.run("run", "--continue", "well?")).code == 0

@@ -19,6 +19,7 @@ class Server:
     """Subclasses add routes to `app`. Use as `async with`; `stop` and `start` make an outage."""
 
     host = "127.0.0.1"
+    tls = None  # an SSLContext
 
     def __init__(self):
         self.app = web.Application(client_max_size=128 << 20)
@@ -26,14 +27,14 @@ class Server:
 
     @property
     def url(self):
-        return f"http://{self.host}:{self.port}"
+        return f"http{'s' * bool(self.tls)}://{self.host}:{self.port}"
 
     async def start(self):
         self._runner = web.AppRunner(
             self.app, shutdown_timeout=0.01, handler_cancellation=True, access_log=None
         )
         await self._runner.setup()
-        await web.TCPSite(self._runner, self.host, self.port).start()
+        await web.TCPSite(self._runner, self.host, self.port, ssl_context=self.tls).start()
         self.port = self._runner.addresses[0][1]
 
     async def stop(self):

@@ -117,7 +117,7 @@ async def test_a_read_only_home_is_named(install, mounted):
 
 
 @on_linux
-async def test_a_run_waits_for_room_and_shows_its_answer_only_once_stored(forked, install, model):
+async def test_a_run_waits_for_room_and_shows_its_answer_only_once_stored(install, model):
     model.will(slow := Say("Done", wait=asyncio.Event()))
     running = await install.start("run", "hello", stdin=subprocess.DEVNULL)
     await model.asked()
@@ -131,7 +131,7 @@ async def test_a_run_waits_for_room_and_shows_its_answer_only_once_stored(forked
 
 
 @on_linux
-async def test_ctrl_c_in_an_outage_leaves_and_says_that_no_stop_was_stored(forked, install, model):
+async def test_ctrl_c_in_an_outage_leaves_and_says_that_no_stop_was_stored(install, model):
     model.will(slow := Say("Done", wait=asyncio.Event()))
     running = await install.start("run", "hello", stdin=subprocess.DEVNULL)
     await model.asked()
@@ -158,7 +158,7 @@ def damage(install):
     return lambda: write(whole)
 
 
-async def test_a_ledger_damaged_under_a_run_does_not_keep_it_from_leaving(forked, install, model):
+async def test_a_ledger_damaged_under_a_run_does_not_keep_it_from_leaving(install, model):
     model.will(Say("Done", wait=asyncio.Event()))
     running = await install.start("run", "hello", stdin=subprocess.DEVNULL)
     await model.asked()

@@ -49,9 +49,7 @@ async def test_a_crash_leaves_the_outcome_unknown_and_the_next_call_works(inside
     await until(lambda: notes.read_text().split() == ["crashed", "lingering", "cancelled"])
 
 
-async def test_a_server_that_ignores_its_input_does_not_outlive_a_killed_athlete(
-    install, forked, tmp_path
-):
+async def test_a_server_that_ignores_its_input_does_not_outlive_a_killed_athlete(install, tmp_path):
     script = f"trap '' TERM; echo $$ > {tmp_path}/pid; exec sleep 60"
     configure(install, deaf={"command": "sh", "args": ["-c", script]})
     testing = await install.start("mcp", "test", "deaf")

@@ -80,7 +80,7 @@ async def test_the_command_adds_tests_and_lists_a_server(install, cli, remote):
     assert "athlete.mcp" in listed.err and not re.search(r"\| +(mcp|httpx2|anyio)\b", listed.err)
 
 
-async def test_a_login_is_pasted_refreshed_and_forgotten(inside, forked, shop, manager):
+async def test_a_login_is_pasted_refreshed_and_forgotten(inside, shop, manager):
     shop.tokens = set()
     assert "athlete mcp login shop" in await inside.use("load_skill", name="mcp:shop")
     assert "needs login" in await inside.ask("/mcp")
@@ -103,7 +103,7 @@ async def test_a_login_is_pasted_refreshed_and_forgotten(inside, forked, shop, m
     assert shop.notes == ["bought figs"]
 
 
-async def test_a_local_browser_finishes_the_login_by_itself(install, remote, forked):
+async def test_a_local_browser_finishes_the_login_by_itself(install, remote):
     remote.tokens = set()
     login = await install.start("mcp", "login", "shop")
     await login.prints("Paste")

@@ -236,7 +236,7 @@ async def test_signed_links_and_the_token_reach_no_model_log_or_ledger(
     assert not re.search(f"s3cr3t|{TOKEN}".encode(), stored + b"".join(model.wire))
 
 
-async def test_after_a_kill_polling_resumes_with_no_second_upload(install, forked, mineru, model):
+async def test_after_a_kill_polling_resumes_with_no_second_upload(install, mineru, model):
     install.allow_everything()
     mineru.is_done = False
     model.will(use("load_skill", name="mineru-pdf-reading"), use("mineru_pdf_read", path="a.pdf"))

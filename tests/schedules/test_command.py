@@ -5,7 +5,7 @@ from tests.fakes.model import use
 from tests.fakes.server import until
 
 
-async def test_schedules_are_managed_and_served_with_no_messenger(forked, cli, install, model):
+async def test_schedules_are_managed_and_served_with_no_messenger(cli, install, model):
     model.will(use("schedule", reminder="tea", at=datetime.now(UTC).isoformat()), "Set")
     session = (await install.run("run", "remind me", "--json")).json["session"]
     assert (await cli("schedules", "pause", 1)).out == "Schedule 1 is paused.\n"

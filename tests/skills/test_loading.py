@@ -137,7 +137,7 @@ async def test_trust_follows_a_link_within_the_workspace_and_none_out_of_it(inst
     assert statuses(install)["near", "workspace"] == "untrusted"
 
 
-async def test_trust_shows_what_would_run_and_the_terminal_says_what_is_ignored(install, forked):
+async def test_trust_shows_what_would_run_and_the_terminal_says_what_is_ignored(install):
     servers = {"db": {"command": "npx", "args": ["db\x1b[2K"], "env": {"DB_TOKEN": "hunter2"}}}
     (install.workspace / ".mcp.json").write_text(json.dumps({"mcpServers": servers}))
     skill(install.workspace / ".agents/skills", "deploy")

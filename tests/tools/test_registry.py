@@ -24,7 +24,7 @@ class Offering(Source):
 
 async def toolbox_of(source, *loaded):
     registry = Registry({"builtin": Source([read_file, write_file]), "mcp": source})
-    session = replace(sessions.blank(Path("/w")), loaded=dict.fromkeys(loaded))
+    session = sessions.blank(Path("/w"))._replace(loaded=dict.fromkeys(loaded))
     await (toolbox := Toolbox(registry, session)).refresh(session)
     return toolbox
 

@@ -186,9 +186,7 @@ async def test_a_telegram_voice_message_survives_a_kill(lives, install, service,
         assert "".join(model.heard()).count("book the dentist") == 1
 
 
-async def test_run_transcribes_a_file_and_gives_no_old_answer_when_it_cannot(
-    forked, install, service
-):
+async def test_run_transcribes_a_file_and_gives_no_old_answer_when_it_cannot(install, service):
     (memo := install.workspace / "memo.opus").write_bytes(spoken("buy milk"))
     assert "buy milk" in (await install.run("run", "--file", memo)).out
     service.failures = [400]

@@ -13,7 +13,7 @@ from tests.fakes.server import until
 from tests.inside import GUEST, OWNER
 
 
-async def test_delete_stops_the_work_and_leaves_none_of_its_words(inside, model, current, forked):
+async def test_delete_stops_the_work_and_leaves_none_of_its_words(inside, model, current):
     inside.install.allow_everything()
     await inside.ask("a guest's matter", GUEST)
     await inside.say("about zanzibar")

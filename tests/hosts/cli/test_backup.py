@@ -55,7 +55,7 @@ def rewritten(archive, *, manifest=None, extra=(), ledger=None):
 
 
 async def test_a_serve_is_backed_up_and_restored_without_being_restarted_by_hand(
-    install, cli, back_up, model, telegram
+    unforked, install, cli, back_up, model, telegram
 ):
     install.env |= {"ATHLETE_TELEGRAM__TOKEN": TOKEN, "ATHLETE_TELEGRAM__ALLOWED_USERS": "1001"}
     install.allow_everything()

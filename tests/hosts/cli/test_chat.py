@@ -9,8 +9,6 @@ from tests.fakes.model import KEY, Say, call, use
 from tests.fakes.server import until
 from tests.install import COMMAND
 
-pytestmark = pytest.mark.usefixtures("forked")
-
 
 class Keyboard:
     """The command on a real pseudo-terminal."""

@@ -6,8 +6,6 @@ import pytest
 
 from athlete.boundary.backup import packing
 
-pytestmark = pytest.mark.usefixtures("forked")
-
 
 async def test_piped_input_past_either_limit_is_refused_with_what_to_do(install, model):
     for size, advice in ((4_000_001, "over 4 MB"), (1_000_001, "Attach it as a file")):

@@ -14,8 +14,6 @@ from tests.fakes.server import until
 from tests.install import COMMAND
 from tests.processes import WAIT_FOR_GO, all_dead, is_alive, process_in
 
-pytestmark = pytest.mark.usefixtures("forked")
-
 STEP = f"echo ran >> log; echo $$ > pid; {WAIT_FOR_GO}; echo built"
 
 

@@ -8,11 +8,7 @@ from contextlib import closing
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-import pytest
-
 from tests.fakes.model import Say
-
-pytestmark = pytest.mark.usefixtures("forked")
 
 
 async def test_a_session_is_forked_exported_imported_found_and_deleted(install, model):

@@ -13,8 +13,6 @@ from tests.fakes.server import until
 from tests.fakes.telegram import TOKEN
 from tests.tmux import Tmux
 
-pytestmark = pytest.mark.usefixtures("forked")
-
 OLD_KEY = "sk-old-0123456789"
 
 

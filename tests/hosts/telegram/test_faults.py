@@ -45,7 +45,7 @@ async def test_an_answer_outlives_a_kill_and_a_replayed_update_does_nothing(
 
 
 async def test_an_outage_shows_in_status_and_heals_with_no_token_revealed(
-    forked, cli, install, model, telegram, owner
+    cli, install, model, telegram, owner
 ):
     install.env["ATHLETE_LOG__LEVEL"] = "debug"
     serve = await install.start("serve")

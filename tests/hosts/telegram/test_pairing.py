@@ -21,7 +21,7 @@ async def code_from(setup):
 
 
 async def test_setup_saves_the_token_and_pairs_whoever_has_the_code(
-    forked, cli, lives, fresh, model, owner, stranger
+    cli, lives, fresh, model, owner, stranger
 ):
     setup = await fresh.start("telegram", "setup")
     setup.type(TOKEN)
@@ -53,7 +53,7 @@ async def test_setup_saves_no_token_that_is_missing_or_refused(cli, fresh):
 
 
 async def test_codes_admit_accounts_while_a_serve_is_polling(
-    forked, lives, fresh, model, telegram, owner, guest, stranger
+    lives, fresh, model, telegram, owner, guest, stranger
 ):
     fresh.env["ATHLETE_TELEGRAM__TOKEN"] = TOKEN
     lives.start()

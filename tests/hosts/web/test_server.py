@@ -147,7 +147,7 @@ async def test_a_reminder_set_from_a_chat_appears_in_it(dashboard, model):
     assert await dashboard.ask("GET", "outbox") == []
 
 
-async def test_alone_it_runs_chats_and_hears_each_step_of_another_process(forked, install, model):
+async def test_alone_it_runs_chats_and_hears_each_step_of_another_process(install, model):
     install.env["ATHLETE_DASHBOARD__PORT"] = "0"
     process = await install.start("dashboard")
     await process.prints("Ctrl-C")

@@ -13,9 +13,7 @@ from tests.fakes.weixin import OWNER, TOKEN, FakeCdn, FakeWeixin
 SECOND_TOKEN = "other-bot-token-9876543210"
 
 
-async def test_login_follows_every_status_with_no_terminal_and_no_model(
-    forked, cli, install, weixin
-):
+async def test_login_follows_every_status_with_no_terminal_and_no_model(cli, install, weixin):
     install.env = {name: value for name, value in install.env.items() if "PROVIDER" not in name}
     elsewhere = f"127.0.0.1:{weixin.cdn.port}"
     weixin.statuses = [
@@ -46,7 +44,7 @@ async def test_login_follows_every_status_with_no_terminal_and_no_model(
     ("statuses", "complaint"),
     [(["expired"] * 3, "None of 3 codes"), (["need_verifycode"], "in a terminal")],
 )
-async def test_a_login_that_cannot_finish_says_why(forked, install, weixin, statuses, complaint):
+async def test_a_login_that_cannot_finish_says_why(install, weixin, statuses, complaint):
     weixin.statuses = statuses
     done = await install.run("weixin", "login")
     assert done.code and complaint in done.err and "Traceback" not in done.err
@@ -62,7 +60,7 @@ async def test_login_refuses_a_server_that_is_neither_wechats_nor_configured(cli
 
 
 async def test_a_running_serve_reports_an_expiry_once_and_follows_login_and_logout(
-    forked, cli, install, weixin, webhook, model
+    cli, install, weixin, webhook, model
 ):
     async def status():
         return json.dumps((await cli("status", "--json")).json)
