@@ -38,16 +38,22 @@ class Shelf:
         self._home = home
         self._workspace = workspace
         self._known: dict[Hashable, Skill] = {}
+        self._listed: Hashable = None  # the folder's own stamp, when it was last read
+
+    def has_new_folders(self) -> bool:
+        return _stamp(self.root) != self._listed
 
     def skills(self) -> list[Skill]:
         """It costs one `stat` a skill, but for Athlete's own, which do not change."""
         if self.scope == "bundled" and self._known:
             return list(self._known.values())
+        listed = _stamp(self.root)
         folders = _folders(self.root / REPLACED) if self.scope == "user" else {}
         folders |= _folders(self.root)
-        stamps = ((_stamp(folder), folder) for _, folder in sorted(folders.items()))
+        stamps = ((_stamp(f"{it}/{manifest.FILE}"), it) for _, it in sorted(folders.items()))
         before = self._known
         self._known = {it: before.get(it) or self._skill(Path(folder)) for it, folder in stamps}
+        self._listed = listed
         return list(self._known.values())
 
     def read(self, path: Path) -> tuple[Path, bytes]:
@@ -98,9 +104,9 @@ def _folders(root: Path) -> dict[str, str]:
     return {}
 
 
-def _stamp(folder: str) -> Hashable:
+def _stamp(path: str | Path) -> Hashable:
     try:
-        status = os.stat(f"{folder}/{manifest.FILE}")  # noqa: PTH116 - Path takes thrice as long
+        status = os.stat(path)  # noqa: PTH116 - Path takes thrice as long
     except OSError as error:
-        return folder, error.errno
-    return folder, status.st_ino, status.st_size, status.st_ctime_ns
+        return path, error.errno
+    return path, status.st_ino, status.st_size, status.st_ctime_ns

@@ -44,6 +44,13 @@ class Skills(Source):
         self._user = Shelf("user", home.skills, home)
         self._of_workspaces: dict[Path, Shelf] = {}
         self._looks: dict[tuple[Shelf, ...], _Look] = {}  # by a workspace's own shelves, if any
+        self._catching_up = asyncio.Lock()
+
+    async def catch_up(self) -> None:
+        """Skills may be copied in by the hundred, and reading one takes about 0.4 ms."""
+        async with self._catching_up:
+            if self._user.has_new_folders():
+                await asyncio.to_thread(self._user.skills)
 
     def offers(self, session: Session) -> Sequence[Offer]:
         if session.pinned_role:

@@ -39,6 +39,8 @@ class Registry:
         self._first_look = self._first_look or in_daemon_thread(partial(Toolbox, self, session))
         if not self._first_look.done():
             await asyncio.wait([self._first_look])
+        for source in self.sources.values():
+            await source.catch_up()
         return Toolbox(self, session, only)
 
     async def close(self) -> None:

@@ -28,6 +28,9 @@ class Source:
     def __init__(self, tools: Sequence[Tool[Any]] = ()) -> None:
         self.tools = tools
 
+    async def catch_up(self) -> None:
+        """Do, off the event loop, whatever would make the next `offers` slow."""
+
     def offers(self, session: Session) -> Sequence[Offer]:
         """Asked as each turn starts, so it is quick. The first are the likeliest to be listed."""
         return ()

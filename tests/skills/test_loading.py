@@ -2,6 +2,7 @@ import hashlib
 import json
 import os
 import re
+import threading
 from types import SimpleNamespace
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from athlete.boundary.skills import listing
 from athlete.config import Home, Settings, trust
 from athlete.ledger import sessions
-from athlete.skills import Skills
+from athlete.skills import Skills, manifest
 from tests.fakes.model import call
 from tests.skills.folders import many, skill
 
@@ -91,6 +92,21 @@ async def test_edits_are_noticed_without_a_restart(inside, shelf):
     await inside.ask("/fresh please")
     assert "New steps." in inside.model.heard("tool")[-1]
     assert "Second, longer wording." in json.dumps(inside.model.requests[-1])
+
+
+async def test_skills_added_while_serving_are_read_off_the_event_loop(inside, shelf, monkeypatch):
+    await inside.ask("hello")
+    parse, readers = manifest.parse, []
+
+    def noting(*given):
+        readers.append(threading.current_thread())
+        return parse(*given)
+
+    monkeypatch.setattr(manifest, "parse", noting)
+    many(shelf, 3)
+    await inside.ask("again")
+    assert "report-2" in json.dumps(inside.model.requests[-1])
+    assert len(readers) == 3 and threading.current_thread() not in readers
 
 
 def test_chats_that_start_together_share_one_look_at_the_skills(install, shelf, monkeypatch):
