@@ -137,7 +137,8 @@ def _lines(texts: Iterable[_Text | str], pattern: str, deadline: float) -> Itera
             left = max(deadline - time.monotonic(), 0.001)
             if not (match := search(text, at, concurrent=True, timeout=left)):
                 break
-            hit = match.start()
+            if (hit := match.start()) == len(text) and text.endswith("\n"):
+                break  # no line begins after the last one's end
             line, counted = line + text.count("\n", counted, hit), hit
             at = text.find("\n", hit) + 1 or len(text)
             begin = max(text.rfind("\n", 0, hit) + 1, hit - _SHOWN_AROUND_MATCH)

@@ -147,7 +147,8 @@ async def test_a_large_file_is_searched_in_pieces_and_edited_apart(inside, monke
     (file := inside.workspace / "f").write_bytes(text.encode("utf-8-sig"))
     found = await inside.use("search_files", pattern=r"^第 \d+ 行$")
     assert found.splitlines() == [f"f:{n}: 第 {n} 行" for n in range(1, 41)]
-    assert await inside.use("search_files", pattern=KEY[:8]) == "Nothing found."
+    for absent in (KEY[:8], "^$"):
+        assert await inside.use("search_files", pattern=absent) == "Nothing found."
     assert "1 replacement" in await inside.use("edit_file", path="f", old="39 行\n", new="末\n")
     assert file.read_bytes() == text.replace("39 行", "末").encode("utf-8-sig")
 
