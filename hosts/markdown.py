@@ -20,6 +20,13 @@ _CELL_BORDER = re.compile(rb"(?<!\\)\|")
 _TABLE_RULE = re.compile(rb"[-|:>\s]*")
 _DUNDER = re.compile(rb"__\w+__")
 
+# Bold that begins or ends with punctuation needs a space beside it, and Chinese has none. So the
+# parser sees a noncharacter of as many bytes in the place of the colon in `**注意：**这是`.
+_BOLD = re.compile(r"\*\*([^*\n]{2,})\*\*")
+_MASKS = {ord(it): 0xFDD0 + at for at, it in enumerate("，。：；！？、（）“”「」《》【】")}
+_UNMASKS = {mask: it for it, mask in _MASKS.items()}
+_MASK = re.compile("[\ufdd0-\ufdef]")
+
 
 @dataclass(slots=True)
 class Node:
@@ -47,7 +54,10 @@ def parse(markdown: str) -> Node | None:
     if _cells(source) * _EVENTS_A_CELL > _MOST_EVENTS:
         return None
     options = Options.ENABLE_TABLES | Options.ENABLE_STRIKETHROUGH | Options.ENABLE_TASKLISTS
-    events = pyromark.events_with_range(markdown, options=options, merge_text=True)
+    masked = markdown if _MASK.search(markdown) else _BOLD.sub(_masked, markdown)
+    events: Any = pyromark.events_with_range(masked, options=options, merge_text=True)
+    if masked != markdown:
+        events = ((_unmasked(event), span) for event, span in events)
     return _Builder(source).build(events)
 
 
@@ -68,6 +78,17 @@ def _cells(source: bytes) -> int:
             columns = max(columns, line.count(b"|"))
         cells += columns
     return cells
+
+
+def _masked(bold: re.Match[str]) -> str:
+    words = bold[1]
+    return f"**{words[0].translate(_MASKS)}{words[1:-1]}{words[-1].translate(_MASKS)}**"
+
+
+def _unmasked(event: Any) -> Any:
+    if isinstance(event, dict):
+        return {name: _unmasked(it) for name, it in event.items()}
+    return event.translate(_UNMASKS) if isinstance(event, str) else event
 
 
 def _named(event: Any) -> tuple[str, Any]:
@@ -142,7 +163,9 @@ class _Builder:
     def _cover(self, start: int, end: int) -> None:
         """The parser has no event for a line such as `[1]: https://…`, so it is found as a gap."""
         if start > self._covered and (at := self._source.find(b"[", self._covered, start)) >= 0:
-            self._add(Node("Paragraph", children=[self._source[at:start].decode().strip()]), at)
+            gap = self._source[at:start].decode().strip()
+            if "]:" in gap:  # else it is a task's box, whose event is still to come
+                self._add(Node("Paragraph", children=[gap]), at)
         self._covered = max(self._covered, end)
 
 

@@ -53,6 +53,7 @@ def test_what_only_looks_like_markup_is_kept(shown, text):
         ("[me](tg://user?id=1)", "me (tg://user?id=1)"),
         ("- [1]: https://example.com/paper", "[1]: https://example.com/paper"),
         ("Run:\n```make", "make"),
+        ("**注意：** `rm \ufdd0`", "rm \ufdd0"),
         ("    one\n\r two", "two"),
         ("```sh rm -r build\nmake\n```", "sh rm -r build\n"),
     ],
@@ -79,3 +80,17 @@ def test_past_a_limit_it_is_shown_as_written(shown, within, past):
 def test_one_long_cell_does_not_widen_every_row_on_telegram():
     table = f"a|b\n-|-\n{'x' * 5000}|y\n" + "c|d\n" * 100
     assert "x" * 5000 + " | y" in on_telegram(table) and len(on_telegram(table)) < 2 * len(table)
+
+
+@both
+def test_tasks_with_blank_lines_between_have_one_box_each(shown):
+    words = shown("- [ ] write\n\n- [x] test")
+    assert "☐ write" in words and "☑ test" in words and "[" not in words
+
+
+def test_chinese_is_bold_though_no_space_follows_its_punctuation():
+    text = "**注意：**这是**重点**，见**《手册》**第二章：**`a`** 和`**原样：**`"
+    shown = render(text)
+    assert shown.text == on_the_page(text) == "注意：这是重点，见《手册》第二章：a 和**原样：**"
+    bold = [shown.text[it.offset : it.end] for it in shown.entities if it.type == "bold"]
+    assert bold == ["注意：", "重点", "《手册》", "a"]
