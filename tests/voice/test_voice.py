@@ -1,9 +1,12 @@
+import asyncio
 import io
 import wave
+from unittest.mock import AsyncMock, Mock
 
 import pysilk
 import pytest
 
+from athlete.config import Home, load
 from athlete.messages import Attachment
 from athlete.voice import endpoint, transcriber
 from tests.fakes.server import until
@@ -204,3 +207,23 @@ async def test_a_service_is_paid_from_the_daily_budget_even_for_silence(speak, i
         assert "budget has run out" in await inside.hears(GUEST)
     [row] = await inside.athlete.usage(1, ["model"])
     assert row["usd"] == 0.6 and len(service.heard) == 1
+
+
+async def test_a_third_recording_waits_for_one_of_two_helpers(install, service, monkeypatch):
+    started, start, gate = [], asyncio.create_subprocess_exec, asyncio.Event()
+
+    async def held(*command, **options):
+        started.append(command)
+        await gate.wait()
+        return await start(*command, **options)
+
+    monkeypatch.setattr("os.environ", dict(install.env))
+    monkeypatch.setattr(asyncio, "create_subprocess_exec", held)
+    (memo := install.workspace / "memo.silk").write_bytes(silk(1))
+    monkeypatch.setattr(endpoint, "format_of", noted := Mock(wraps=endpoint.format_of))
+    listener = transcriber.Transcriber(home := Home(install.home), load(home).voice)
+    all_three = asyncio.gather(*(listener.transcribe(memo, 1, AsyncMock()) for _ in range(3)))
+    await until(lambda: noted.call_count == 3)  # each goes from there straight to the queue
+    assert len(started) == 2
+    gate.set()
+    assert all("a wave" in it for it in await all_three)

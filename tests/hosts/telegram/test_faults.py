@@ -3,6 +3,7 @@
 import signal
 from math import inf
 
+from athlete_hosts.telegram.messenger import Telegram
 from tests.fakes.server import until
 from tests.fakes.telegram import TOKEN
 
@@ -94,3 +95,18 @@ async def test_trouble_in_one_chat_delays_no_other(cli, lives, install, telegram
     owner.says("briefly limited")
     await owner.reads("briefly limited")
     assert (limited.met, guest.received, len(owner.received)) == (1, [], 1)
+
+
+async def test_sends_to_a_chat_keep_their_pace_until_the_person_writes(
+    inside, model, owner, guest, monkeypatch
+):
+    await inside.serve()
+    monkeypatch.setattr(Telegram, "pace", 3600)
+    model.will("first " * 600 + "\n\n" + "second " * 500)
+    owner.says("a long answer, please")
+    await owner.reads("first")
+    guest.says("meanwhile")
+    await guest.reads("meanwhile")
+    assert len(owner.received) == 1
+    owner.says("go on")
+    await owner.reads("second")
