@@ -78,6 +78,7 @@ class Gate:
 
         `first` shares the commit that clears them, unless that has to wait for something.
         """
+        prepared_for = policy.profile_of(turn.session, self.settings)
         preparing = asyncio.ensure_future(self._prepare(turn, toolbox, calls))
         try:
             await asyncio.sleep(0)
@@ -91,6 +92,8 @@ class Gate:
         def clear(tx: Tx) -> list[_Cleared] | None:
             if first:
                 first(tx)
+            if policy.profile_of(turn.session, self.settings) != prepared_for:
+                return []  # they stay open, and are prepared anew: a write needs its snapshot
             return self._clear(turn, toolbox, calls, more, tx)
 
         if (cleared := await turn.commit(clear)) is None:

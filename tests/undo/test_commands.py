@@ -115,6 +115,21 @@ async def test_a_read_only_session_can_see_but_not_undo(work):
     assert "Added:\n  a" in await work.ask("/diff")
 
 
+async def test_a_turn_that_may_write_only_since_the_model_was_asked_can_be_undone(
+    work, inside, model
+):
+    await work.ask("/permissions read-only")
+    reply = use("write_file", path="notes", content="new")
+    reply.wait = asyncio.Event()
+    model.will(reply, "Finished")
+    await inside.say("go")
+    await model.asked()
+    await work.ask("/permissions full-access")
+    reply.wait.set()
+    assert await inside.hears() == "Finished" and work.state()
+    assert "Undid" in await work.ask("/undo") and not work.state()
+
+
 async def test_a_guest_undoes_only_their_own_turns(work):
     await work.turn("touch theirs", GUEST)
     await work.turn("touch owners")
