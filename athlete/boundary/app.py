@@ -39,7 +39,6 @@ from athlete.schedules import managing
 from athlete.tools import Tool
 
 if TYPE_CHECKING:
-    from athlete.boundary.memory import Memories
     from athlete.boundary.overview import Overview
     from athlete.boundary.timeline import Page
     from athlete.boundary.workflows import Workflows
@@ -71,12 +70,6 @@ class Athlete(Listings):
 
     def channel(self, traits: Traits) -> Channel:
         return Channel(self._desk, traits)
-
-    @cached_property
-    def memory(self) -> "Memories":
-        from athlete.boundary.memory import Memories
-
-        return Memories(self._desk)
 
     @cached_property
     def overview(self) -> "Overview":

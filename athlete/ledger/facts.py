@@ -87,6 +87,10 @@ def _where(
 # Reading
 
 
+def is_kept(tx: Tx, person: int, fact: int) -> bool:
+    return bool(_where(tx, person, facts.c.id == fact, facts.c.status != "forgotten"))
+
+
 def get(tx: Tx, person: int, fact: int) -> Fact:
     """One that is current."""
     found = _where(tx, person, facts.c.id == fact) if 0 < fact < 2**31 else []

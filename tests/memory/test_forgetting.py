@@ -1,5 +1,7 @@
 """Forgetting a fact, a person's facts, and the session that one came from."""
 
+import asyncio
+
 import pytest
 
 from athlete.ledger import journal, past
@@ -40,6 +42,25 @@ async def test_rejecting_a_proposed_revision_keeps_the_fact(inside, me):
     assert "(candidate, would replace 1)" in await me.says("/memory candidates")
     await me.says("/memory 忘记 #2")
     assert [it["id"] for it in await inside.athlete.memory.rows()] == [fact]
+
+
+async def test_forgetting_several_goes_on_after_a_restart(inside, me, monkeypatch):
+    await me.says("/memory import - Keeps bees\n- Keeps goats")
+    withdraw, halfway = past.withdraw, asyncio.Event()
+
+    async def hanging(ledger, person, facts, wordings):
+        if facts == [1] and not halfway.is_set():
+            halfway.set()
+            await asyncio.Future()
+        return await withdraw(ledger, person, facts, wordings)
+
+    monkeypatch.setattr(past, "withdraw", hanging)
+    await inside.say("/memory forget 1 2")
+    await halfway.wait()
+    await inside.start()
+    said = await inside.hears()
+    assert "Forgot 1" in said and "Forgot 2" in said
+    assert await inside.athlete.memory.rows() == []
 
 
 async def test_a_wrong_id_forgets_nothing(inside, me):

@@ -52,9 +52,14 @@ async def finish(desk: Desk, session: Session, errand: str) -> str:
     if verb == "import":
         lines = await asyncio.to_thread(_lines_to_import, desk, session, rest)
         return door.imported(await door.store(desk, session.person, lines))
-    forget = door.Memories(desk).forget
-    rows = [await forget(int(it), person=session.person) for it in rest.split()]
+    rows = [await _forget(desk, session.person, int(it)) for it in rest.split()]
     return "\n".join(map(door.forgotten, rows))
+
+
+async def _forget(desk: Desk, person: int, fact: int) -> Json:
+    if await desk.ledger.read(facts.is_kept, person, fact):
+        return await door.Memories(desk).forget(fact, person=person)
+    return {"id": fact, "messages": 0}  # it went before a restart, which must not spare the rest
 
 
 def _ids(caller: Caller, text: str) -> list[int]:
