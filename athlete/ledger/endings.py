@@ -4,6 +4,7 @@ from athlete.events import Stopped
 from athlete.language import marked, tr
 from athlete.ledger import (
     checks,
+    errands,
     inbox,
     jobs,
     journal,
@@ -42,6 +43,7 @@ def stop(tx: Tx, session: str) -> bool:
     busy = set(workers).intersection(busy_sessions(tx)) if workers else ()
     unheard = inbox.news(tx, session)  # a task that ended a moment ago has still ended
     halted = [halt(tx, it, STOPPED) + inbox.clear(tx, it) for it in (session, *busy)]
+    halted.append(errands.call_off(tx, session))
     if workers or stopped.teammate:
         halted.append(teammates.dismiss(tx, session))
     journal.append(tx, session, *(Note(it.text, "ended") for it in unheard))

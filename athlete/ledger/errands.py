@@ -24,6 +24,9 @@ class Errand(NamedTuple):
 
 
 _OF_SESSION = select(errands).where(errands.c.session_id == bindparam("session"))
+_CALL_OFF = delete(errands).where(
+    errands.c.session_id == bindparam("session"), errands.c.action == "workflow"
+)
 _CHANGE = update(errands).where(errands.c.id == bindparam("errand"))
 
 
@@ -65,6 +68,15 @@ def adopt(tx: Tx, errand: Errand, *, direct: bool = False) -> None:
 def commit_to(tx: Tx, errand: Errand, turn: int) -> None:
     """From here on, whoever takes the errand up finishes with this turn and asks nothing."""
     tx.run(_CHANGE, errand=errand.id, turn_id=turn)
+
+
+def call_off(tx: Tx, session: str) -> bool:
+    """Drop those that would start work. False if there were none."""
+    return tx.run(_CALL_OFF, session=session).rowcount > 0
+
+
+def is_due(tx: Tx, errand: Errand) -> bool:
+    return any(it.id == errand.id for it in of_session(tx, errand.session))
 
 
 def finish(tx: Tx, errand: Errand) -> None:

@@ -64,9 +64,13 @@ class ErrandRunner:
         if not (carry_out := self.others.get(errand.action)):
             return await self.revisit(session, errand)
         reply = await carry_out(session, errand.argument)
-        return await self.ledger.write(
-            lambda tx: finish(tx, errand, Report(reply(tx) if callable(reply) else reply))
-        )
+
+        def conclude(tx: Tx) -> Report:
+            if not errands.is_due(tx, errand):  # as after /stop
+                return Report("")
+            return finish(tx, errand, Report(reply(tx) if callable(reply) else reply))
+
+        return await self.ledger.write(conclude)
 
 
 def finish(tx: Tx, errand: Errand, report: Report) -> Report:

@@ -252,6 +252,19 @@ async def test_the_ledger_goes_on_while_a_workflow_is_read(flow, inside, monkeyp
     assert "Started run 1" in await inside.hears()
 
 
+async def test_a_workflow_that_is_stopped_while_it_is_read_never_starts(flow, inside, monkeypatch):
+    read, reading, go = file.read, threading.Event(), threading.Event()
+    monkeypatch.setattr(file, "read", lambda path: reading.set() or (go.wait(30) and read(path)))
+    await inside.start()
+    await (terminal := inside.athlete.terminal()).open(inside.workspace)
+    starting = asyncio.create_task(terminal.say("/workflow run flow.yaml"))
+    await until(reading.is_set)
+    said = await terminal.say("/stop")
+    go.set()
+    await starting
+    assert said == "Stopped." and inside.install.rows("SELECT 1 FROM workflow_runs") == []
+
+
 async def test_in_a_terminal_a_file_that_cannot_be_run_is_an_error(inside):
     await inside.start()
     await (terminal := inside.athlete.terminal()).open(inside.workspace)
