@@ -1,5 +1,8 @@
 """A new command, tool or view fails here until `make bench` has a case for it."""
 
+import pytest
+
+from tests.bench.__main__ import measure
 from tests.bench.wide import commands, tools, views
 
 
@@ -16,3 +19,10 @@ async def test_every_tool_is_timed(install, inside):
     await inside.start()
     registered = [it["name"] for it in await inside.athlete.tools()]
     assert not tools.forgotten(registered), "add these to tests/bench/wide/tools.py"
+
+
+@pytest.mark.timeout(60)
+async def test_the_gauges_still_fit_the_program():
+    [cases] = (await measure(["loads"], 0.01, True, "^A turn in a new session$")).values()
+    [figure] = cases.values()
+    assert not figure.failure and figure.usual("cpu") > 0 and figure.worst("held") > 0

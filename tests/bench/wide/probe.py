@@ -51,14 +51,14 @@ class Probe:
         self._where = f"{name}:{frame.f_lineno}" if frame else ""
 
     def watch_the_loop(self):
-        run = asyncio.run
+        run = asyncio.Runner.run
 
         async def beating(work):
             self._beat_at = None
             self.beat()
             return await work
 
-        asyncio.run = lambda work, **options: run(beating(work), **options)
+        asyncio.Runner.run = lambda runner, work: run(runner, beating(work))
         signal.signal(signal.SIGPROF, self.sample)
         signal.setitimer(signal.ITIMER_PROF, BEAT, BEAT)
 
