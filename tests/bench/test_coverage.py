@@ -23,6 +23,6 @@ async def test_every_tool_is_timed(install, inside):
 
 @pytest.mark.timeout(60)
 async def test_the_gauges_still_fit_the_program():
-    [cases] = (await measure(["loads"], 0.01, True, "^A turn in a new session$")).values()
+    [cases] = (await measure(["loads"], 0.05, True, "^A turn in a new session$")).values()
     [figure] = cases.values()
     assert not figure.failure and figure.usual("cpu") > 0 and figure.worst("held") > 0
