@@ -2,7 +2,9 @@
 
 import asyncio
 import hashlib
+import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from io import StringIO
 from itertools import islice
 from pathlib import Path
@@ -116,5 +118,7 @@ def _page(file: TextIO, name: str, params: Read) -> str:
 
 def _lines(file: TextIO) -> Iterator[str]:
     """A very long line counts as several, so that all of it can be paged through."""
-    while line := file.readline(_LONGEST_LINE):
+    for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), ""), 1):
         yield line
+        if not number % 10_000:  # its short reads would never let another thread have its turn
+            time.sleep(0.0001)

@@ -27,6 +27,7 @@ Rows = list[tuple[int, Entry]]
 Timed = list[tuple[float, Entry]]
 
 AT_ONCE = 250  # entries, since every chat waits while they are decoded
+_SHED_AT_ONCE = 2_000
 _OUTLINE = 400  # characters
 
 _ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
@@ -129,7 +130,7 @@ class Journal:
         self.last_model = ""
         self.compaction = 0, Compaction()  # the latest, with its position
         self.call_ids: set[str] = set()
-        self._shed_up_to = 0
+        self._to_shed = range(0)
 
     def extend(self, rows: Rows) -> None:
         for number, entry in rows:
@@ -145,18 +146,19 @@ class Journal:
                 self.last_model = entry.model or self.last_model
             elif isinstance(entry, Compaction):
                 self.compaction = len(self.entries) - 1, entry
-                self._shed(entry.start)
+                self._to_shed = range(self._to_shed.start, min(self._last_asked(), entry.start))
+        self._shed()
 
-    def _shed(self, summarised: int) -> None:
-        """Let go of the bulk of what a summary stands for, or a conversation would grow for ever.
+    def _last_asked(self) -> int:
+        """What came since the person last wrote stays whole, since the loop's guards compare it."""
+        places = range(len(self.entries) - 1, self._to_shed.start, -1)
+        return next((it for it in places if isinstance(self.entries[it], Input)), places.stop)
 
-        What came since the person last wrote stays whole, since the loop's guards compare it.
-        """
-        entries = self.entries
-        places = range(len(entries) - 1, self._shed_up_to - 1, -1)
-        asked = next((it for it in places if isinstance(entries[it], Input)), self._shed_up_to)
-        for place in range(self._shed_up_to, min(asked, summarised)):
-            entries[place], self._shed_up_to = _outline(entries[place]), place + 1
+    def _shed(self) -> None:
+        """Let go of some bulk that a summary stands for, or a conversation would grow for ever."""
+        for place in self._to_shed[:_SHED_AT_ONCE]:
+            self.entries[place] = _outline(self.entries[place])
+        self._to_shed = self._to_shed[_SHED_AT_ONCE:]
 
     async def read_on(self, ledger: Ledger, session: str) -> None:
         while rows := await ledger.read(next_after, session, self.last_id):

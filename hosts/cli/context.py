@@ -67,7 +67,7 @@ def run(work: Coroutine[Any, Any, T]) -> T:
 
 def _collect_garbage_from_now() -> None:
     gc.freeze()  # what start-up built lasts for good, so collections need not walk it
-    gc.set_threshold(10_000, 20)
+    gc.set_threshold(5_000, 3, 30)  # each stalls the loop, so the frequent ones are kept small
 
 
 def load_http() -> None:
