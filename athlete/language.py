@@ -5,7 +5,6 @@ The English stands in the source and is the key. `catalogues/zh/` holds the Chin
 
 import functools
 import os
-import tomllib
 from pathlib import Path
 from typing import Literal
 
@@ -51,5 +50,9 @@ def and_more(names: str, rest: int) -> str:
 
 @functools.cache
 def catalogue(language: Language) -> dict[str, str]:
+    if language == "en":
+        return {}
+    import tomllib
+
     pages = (CATALOGUES / language).glob("*.toml")
     return dict(it for page in pages for it in tomllib.loads(page.read_text("utf-8")).items())

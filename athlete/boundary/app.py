@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from athlete.boundary import admission, decisions, pairing, queries
-from athlete.boundary.archive import Archive
 from athlete.boundary.assembly import Assembly, Work
 from athlete.boundary.channel import Channel, Traits
 from athlete.boundary.desk import Desk
@@ -39,6 +38,7 @@ from athlete.schedules import managing
 from athlete.tools import Tool
 
 if TYPE_CHECKING:
+    from athlete.boundary.archive.archive import Archive
     from athlete.boundary.overview import Overview
     from athlete.boundary.timeline import Page
     from athlete.boundary.workflows import Workflows
@@ -50,7 +50,6 @@ class Athlete(Listings):
         self._desk = desk
         self._write = desk.ledger.write
         self.listening = bus.listening
-        self.archive = Archive(desk)
         self.worktrees = Worktrees(desk)
 
     @classmethod
@@ -70,6 +69,12 @@ class Athlete(Listings):
 
     def channel(self, traits: Traits) -> Channel:
         return Channel(self._desk, traits)
+
+    @cached_property
+    def archive(self) -> "Archive":
+        from athlete.boundary.archive.archive import Archive
+
+        return Archive(self._desk)
 
     @cached_property
     def overview(self) -> "Overview":

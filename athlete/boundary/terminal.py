@@ -11,7 +11,6 @@ from typing import TypedDict, TypeVar, Unpack
 
 from athlete.agent.calling import ASSUMED_WINDOW
 from athlete.boundary import commands, decisions, intake, naming, queries
-from athlete.boundary.archive import copies
 from athlete.boundary.caller import Caller
 from athlete.boundary.commands.spending import known_window
 from athlete.boundary.desk import Desk
@@ -80,6 +79,8 @@ class Terminal:
         if sum(map(bool, (session, latest, fork))) > 1:
             raise UsageError(tr("Choose one of --continue, --session and --fork."))
         if fork:
+            from athlete.boundary.archive import copies
+
             source = await self._act(lambda caller: caller.find_session(fork))
             session = await copies.fork(self._desk, source, name)
 
