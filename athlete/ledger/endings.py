@@ -106,7 +106,7 @@ def fail(tx: Tx, failing: Session, reason: str) -> None:
         text = tr(
             "I could not finish. {reason}\nNothing is lost: write again to carry on.", reason=reason
         )
-        outbox.put(tx, failing.route, "notice", text, session=failing.id)
+        outbox.tell(tx, failing, text)
     _stop_foreground(tx, session)
 
 
