@@ -25,6 +25,15 @@ from tests.soak.crowd import Chat, ReplayingWeixin, respond
 
 _ROUNDS = 10
 
+# By a kill; or, after too many kills in a row, because the turn was given up.
+_CUT_SHORT = """
+    SELECT command FROM executions WHERE outcome LIKE 'outcome unknown%'
+    UNION ALL SELECT (
+        SELECT entry ->> '$.calls' FROM journal WHERE session_id = it.session_id AND id < it.id
+        ORDER BY id DESC LIMIT 1
+    ) FROM journal it WHERE entry ->> 'text' LIKE 'Cut short.%'
+"""
+
 
 class World(AsyncExitStack):
     """The three services, the people and the server."""
@@ -116,8 +125,7 @@ class World(AsyncExitStack):
 
     def check(self):
         ran = Counter(tag for it in self.workspaces for tag in (it / "ran.txt").read_text().split())
-        cut_short = "SELECT command FROM executions WHERE outcome LIKE 'outcome unknown%'"
-        unknown = re.findall(r"m\d+", str(self.install.rows(cut_short)))
+        unknown = set(re.findall(r"m\d+", str(self.install.rows(_CUT_SHORT))))
         assert len(unknown) <= self.tally["kill"] * len(self.chats)
         for chat in self.chats.values():
             chat.check(ran, unknown)
