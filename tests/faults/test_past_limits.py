@@ -10,11 +10,13 @@ from athlete.boundary import admission, intake
 from athlete.builtin import editing, shell
 from athlete.documents import markup
 from athlete.errors import UsageError
-from athlete.ledger import inbox
+from athlete.ledger import fact_index, inbox, people, terms
 from athlete.messages import Inbound
 from athlete.providers import client
-from tests.fakes.model import Raw, Say, call, chat_events, encoded, raw_call
+from athlete.workspace.snapshots.git import Git
+from tests.fakes.model import Raw, Say, call, chat_events, encoded, raw_call, use
 from tests.inside import GUEST, OWNER
+from tests.memory.conftest import Person
 
 
 def messages(user, texts, **details):
@@ -108,3 +110,25 @@ async def test_html_that_is_too_deep_is_refused_and_wide_spans_do_not_add_up(ins
     assert "nested too deeply" in await inside.use("read_file", path="deep.html")
     page = BeautifulSoup("<table>" + "<tr><td colspan=1000 rowspan=1000>x" * 5, "lxml")
     assert len(markup.grid(page.table)[-1]) == markup._WIDEST_SPAN + 4
+
+
+async def test_a_snapshot_whose_git_takes_too_long_is_told_of(inside, install, model, monkeypatch):
+    run = Git._run
+    monkeypatch.setattr(Git, "_run", lambda *it, **more: run(*it, **more | {"seconds": 0}))
+    install.allow_everything()
+    model.will(use("write_file", path="f", content="x"), "Done")
+    assert "cannot be undone" in await inside.ask("go")
+    assert await inside.hears() == "Done"
+
+
+async def test_a_search_of_memory_goes_by_its_rarest_words(inside):
+    rare, person = [f"rare{letter}x" for letter in "abcdefghijklmnop"], Person(inside)
+    assert len(rare) == fact_index._MOST_TERMS
+    for text in (" ".join(rare), "I like plums", "We sell plums"):
+        await person.tells(text)
+
+    async def found(words):
+        query = terms.of(" ".join([*words, "plums"]))
+        return len(await inside.athlete._desk.ledger.read(fact_index.search, people.OWNER, query))
+
+    assert (await found(rare[1:]), await found(rare)) == (3, 1)

@@ -196,6 +196,13 @@ async def test_a_repository_over_the_limit_says_so(shop, tmp_path, monkeypatch):
         await shop.install(tmp_path / "tidy", "main")
 
 
+async def test_a_fetch_that_takes_too_long_says_so(shop, tmp_path, monkeypatch):
+    monkeypatch.setattr("athlete.skills.git._SECONDS", 0)
+    commit(skill(tmp_path, "tidy"))
+    with refused("did not finish in 0 seconds. Try again"):
+        await shop.install(tmp_path / "tidy", "main")
+
+
 async def test_litter_that_was_committed_is_not_taken_for_a_local_edit(shop, tmp_path):
     ((folder := skill(tmp_path, "tidy")) / "__pycache__").mkdir()
     for name in (".DS_Store", "__pycache__/a.pyc"):

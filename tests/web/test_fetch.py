@@ -119,7 +119,10 @@ async def test_a_page_that_drips_for_ever_is_given_up(inside, site, allowed):
             await asyncio.sleep(0.02)
 
     inside.install.env["ATHLETE_WEB__TIMEOUT"] = "0.2"
+    inside.install.env["ATHLETE_WEB__DOWNLOAD_TIMEOUT"] = "0.3"
     assert "the limit is 0.2 s" in await inside.use("web_fetch", url=site.serve("/", drip))
+    saving = await inside.use("web_fetch", url=site.serve("/file", drip), save_as="slow")
+    assert "the limit is 0.3 s" in saving and not (inside.workspace / "slow").exists()
 
 
 async def test_a_compression_bomb_is_never_unpacked_and_replaces_nothing(inside, site, allowed):
