@@ -205,11 +205,11 @@ class Gate:
         """Store what has to be known after a crash, which for most reads is nothing."""
         if turn.session.terms and valid.tool.governance.effect != "read" and not turn.claim:
             postings.change(tx, turn.session.id, dirty=True)  # a check's litter is no change
-        if valid.tool.governance.after_crash == "unknown":
-            if not sessions.start_call(tx, turn.session.id, valid.call.id):
-                raise UsageError(_UNKNOWN)
-            valid.decision.record(tx)
-        if begun := valid.params.begin(tx, turn, valid.call.id, valid.access):
+        only_once = valid.tool.governance.after_crash == "unknown"
+        if only_once and not sessions.start_call(tx, turn.session.id, valid.call.id):
+            raise UsageError(_UNKNOWN)
+        begun = valid.params.begin(tx, turn, valid.call.id, valid.access)
+        if only_once or begun:
             valid.decision.record(tx)
         return replace(valid, begun=begun)
 
